@@ -1,0 +1,142 @@
+"""Turns audio files and arrays into blocks of 16-bit mono samples at a wanted rate."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from senone.arrays import Floats, Ints
+from senone.errors import SenoneError
+from senone.files import naming
+
+# Codecs that we lack are listed too, so that such files are reported and not overlooked.
+SUFFIXES = frozenset(
+    f".{name}"
+    for names in (
+        "wav wave w64 rf64 flac ogg oga opus mp3 sph nist aif aiff aifc au caf",
+        "m4a mp4 aac wma amr webm 3gp",
+    )
+    for name in names.split()
+)
+MIN_RATE, MAX_RATE = 4_000, 384_000
+_BLOCK = 1 << 16
+_FULL_SCALE = 1 << 15
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An audio file, or the part of it that starts at `offset` and lasts `duration` seconds."""
+
+    path: Path
+    offset: float = 0.0
+    duration: float | None = None
+
+    def measure(self) -> tuple[int, float]:
+        """The sample rate and the length in seconds, from the header."""
+        with self._open() as (file, frames):
+            return file.samplerate, frames / file.samplerate
+
+    @contextmanager
+    def read(self, rate: int) -> Iterator[tuple[int, Iterator[Ints]]]:
+        """Give the file's own rate, and its samples at `rate` in blocks of bounded size."""
+        with self._open() as (file, frames):
+            if (file.subtype, file.channels, file.samplerate) == ("PCM_16", 1, rate):
+                yield rate, _read_blocks(file, frames, "int16")
+                return
+            gain = 1.0
+            if file.subtype in ("FLOAT", "DOUBLE"):
+                with self._open() as (second, _):
+                    gain = _gain(_read_blocks(second, frames, "float32"))
+            blocks = _read_blocks(file, frames, "float32")
+            yield file.samplerate, _convert(blocks, gain, file.samplerate, rate)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Any, int]]:
+        with naming(self.path, "read"):
+            handle = self.path.open("rb", buffering=0)
+        with handle:
+            try:
+                # By descriptor, so that the content and not the extension decides the format.
+                with _ForwardFile(handle.fileno(), closefd=False) as file:
+                    _check_rate(file.samplerate, str(self.path))
+                    yield file, self._seek(file)
+            except soundfile.LibsndfileError as error:
+                raise SenoneError(
+                    f"{self.path}: cannot read it as audio ({error.error_string.rstrip('.')}). "
+                    "If it plays elsewhere, convert it: ffmpeg -i FILE FILE.wav"
+                ) from None
+
+    def _seek(self, file: Any) -> int:
+        start = round(self.offset * file.samplerate)
+        if start > file.frames:
+            raise SenoneError(f"{self.path}: ends before the offset {self.offset} s. Correct it.")
+        if start:
+            file.seek(start)
+        left = int(file.frames - start)
+        return left if self.duration is None else min(left, round(self.duration * file.samplerate))
+
+
+class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        # Otherwise soundfile seeks after each read, which restarts an MP3 decoder in mid-stream.
+        return False
+
+
+def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[Ints]:
+    """Convert int16, int32 or float samples, of shape (time,) or (time, channels)."""
+    _check_rate(source_rate, "the audio array")
+    channels_last = samples.ndim == 2 and 0 < samples.shape[1] <= 64
+    if not (samples.ndim == 1 or channels_last):
+        raise SenoneError(
+            f"The audio array has shape {samples.shape}. Pass (time,) or (time, channels)."
+        )
+    blocks = [samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK)]
+    if (samples.dtype, samples.ndim, source_rate) == (np.int16, 1, rate):
+        return iter(blocks)
+    if samples.dtype.kind == "f":
+        gain = _gain(blocks)
+    elif samples.dtype.kind == "i" and samples.itemsize in (2, 4):
+        gain = -1 / np.iinfo(samples.dtype).min
+    else:
+        raise SenoneError(f"The audio array holds {samples.dtype}. Pass int16, int32 or floats.")
+    return _convert((block.astype(np.float32) for block in blocks), gain, source_rate, rate)
+
+
+def _check_rate(rate: int, name: str) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise SenoneError(
+            f"{name}: a sample rate of {rate} Hz is outside {MIN_RATE} to {MAX_RATE}. Resample it."
+        )
+
+
+def _read_blocks(file: Any, frames: int, dtype: str) -> Iterator[Any]:
+    while frames > 0 and len(block := file.read(min(frames, _BLOCK), dtype=dtype)):
+        frames -= len(block)
+        yield block
+
+
+def _gain(blocks: Iterable[Floats]) -> float:
+    """Floats may pass full scale, often by being in 16-bit units. Halve them until they fit."""
+    peak = max((float(np.abs(b).max(initial=0, where=np.isfinite(b))) for b in blocks), default=0)
+    return 2.0 ** -math.ceil(math.log2(peak)) if peak > 1 else 1.0
+
+
+def _convert(blocks: Iterable[Floats], gain: float, source_rate: int, rate: int) -> Iterator[Ints]:
+    resampler = soxr.ResampleStream(source_rate, rate, 1) if source_rate != rate else None
+    for block in blocks:
+        scaled = np.where(np.isfinite(block), block, 0) * np.float32(gain)
+        mono = scaled if block.ndim == 1 else np.einsum("tc->t", scaled) / block.shape[1]
+        yield _to_int16(resampler.resample_chunk(mono) if resampler else mono)
+    if resampler:
+        yield _to_int16(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+
+
+def _to_int16(samples: Floats) -> Ints:
+    return np.clip(np.rint(samples * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)

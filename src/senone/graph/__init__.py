@@ -1,0 +1,1 @@
+"""Decoding and alignment graphs: words to phones to senones."""

@@ -1,0 +1,193 @@
+"""Expands a phone graph with triphone context and HMM states, as joins on whole arrays.
+
+A phone's senones depend on the phone after it, so the expansion runs one phone behind. A
+*junction* is a phone-graph state, the phone that led to it (not yet spoken) and the one before.
+From a junction, the arcs that leave the state are grouped by the senones that they give the
+pending phone. Each group gets one HMM, and each arc in it leads from that HMM to a new junction.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.arrays import Bools, Floats, Ints
+from senone.graph.arcs import FINAL, LABEL, NO_SENONE, SENONE, START, TARGET, Graph
+from senone.graph.phones import EPSILON, FINISH, PhoneGraph
+from senone.hmm import SILENCE, Topology, Tree
+
+_MAX_COPIED_ARCS = 3
+
+
+class _Arcs(NamedTuple):
+    sources: Ints
+    arcs: Ints
+    costs: Floats
+
+    @staticmethod
+    def of(
+        sources: Ints, senones: Ints | int, targets: Ints, labels: Ints | int, costs: Floats | float
+    ) -> "_Arcs":
+        arcs = np.empty((len(sources), 3), np.int32)
+        arcs[:, SENONE], arcs[:, TARGET], arcs[:, LABEL] = senones, targets, labels
+        return _Arcs(sources.astype(np.int32), arcs, np.full(len(sources), costs, np.float32))
+
+    @staticmethod
+    def join(parts: "list[_Arcs]") -> "_Arcs":
+        return _Arcs(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def select(self, which: Ints | Bools) -> "_Arcs":
+        return _Arcs(self.sources[which], self.arcs[which], self.costs[which])
+
+
+def expand(graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int = 0) -> Graph:
+    """Each label is passed at the moment its phone starts, and `inner_label` between states."""
+    junctions = _Junctions(graph, len(tree.roots))
+    junction, arc = _leaving(graph, junctions.states, graph.phones != EPSILON)
+    senones, hmm = _hmms(tree, junctions, junction, np.maximum(graph.phones[arc], SILENCE))
+    order = np.argsort(junction * len(senones) + hmm, kind="stable")
+    junction, arc, hmm = junction[order], arc[order], hmm[order]
+    is_first = np.r_[True, (junction[1:] != junction[:-1]) | (hmm[1:] != hmm[:-1])]
+    firsts, group = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    senones = senones[hmm[firsts]]
+    # Charging a group's cheapest arc on entry lets the search prune earlier.
+    cheapest = np.minimum.reduceat(graph.costs[arc], firsts)
+    # Groups share their states from the point where the same senones and arcs remain.
+    tags = np.random.default_rng(0).integers(0, 1 << 63, len(graph.phones))
+    future = np.unique(np.add.reduceat(tags[arc], firsts), return_inverse=True)[1]
+
+    parts = []
+    count = junctions.end
+    after: tuple[Ints, Ints] | None = None
+    for state in reversed(topology):
+        loop = senones[:, state.loop]
+        _, chosen, future = np.unique(future * (tree.senone_count + 1) + loop + 1, True, True)
+        numbers = count + future
+        count += len(chosen)
+        looping = chosen[loop[chosen] != NO_SENONE]
+        parts.append(_Arcs.of(numbers[looping], loop[looping], numbers[looping], 0, 0))
+        if after is None:
+            exits = np.isin(group, chosen)
+            by, left = arc[exits], junctions.pending[junction[exits]]
+            costs = graph.costs[by] - cheapest[group[exits]]
+            targets = junctions.after_phone(by, left)
+            parts.append(_Arcs.of(numbers[group[exits]], NO_SENONE, targets, graph.labels[by], costs))
+        else:
+            entry, onward = after[0][chosen], after[1][chosen]
+            labels = np.where(entry == NO_SENONE, 0, inner_label)
+            parts.append(_Arcs.of(numbers[chosen], entry, onward, labels, 0))
+        after = senones[:, state.entry], numbers
+    assert after is not None
+    parts.append(_Arcs.of(junctions.numbers[junction[firsts]], *after, 0, cheapest))
+    junction, arc = _leaving(graph, junctions.states, graph.phones == EPSILON)
+    targets = junctions.after_epsilon(junction, arc)
+    sources = junctions.numbers[junction]
+    parts.append(_Arcs.of(sources, NO_SENONE, targets, graph.labels[arc], graph.costs[arc]))
+    parts.append(_Arcs.of(np.array([START]), NO_SENONE, junctions.first, 0, 0))
+    return Graph.from_arcs(*_bypass_epsilons(_Arcs.join(parts), count))
+
+
+class _Junctions:
+    """Every reachable junction, in order of its code. Before the first phone, `nothing` pends."""
+
+    def __init__(self, graph: PhoneGraph, phone_count: int) -> None:
+        self._graph = graph
+        self.nothing = phone_count
+        self.base = phone_count + 1
+        spoken = graph.phones >= 0
+        origin = self._code(np.array([graph.start]), SILENCE, self.nothing)
+        pairs = self._close(np.r_[origin, self._code(graph.targets, SILENCE, graph.phones)[spoken]])
+        pair, arc = _leaving(graph, pairs // self.base**2, spoken)
+        entered = self._code(graph.targets[arc], pairs[pair] % self.base, graph.phones[arc])
+        self._codes = self._close(np.r_[origin, entered])
+        self.states, contexts = np.divmod(self._codes, self.base**2)
+        self.left, self.pending = np.divmod(contexts, self.base)
+        self.end = FINAL + 1 + len(self._codes)
+        self.numbers = np.arange(FINAL + 1, self.end)
+        self.first = self._number(origin)
+
+    def after_phone(self, arc: Ints, left: Ints) -> Ints:
+        phones = self._graph.phones[arc]
+        numbers = self._number(self._code(self._graph.targets[arc], left, phones))
+        return np.where(phones == FINISH, FINAL, numbers)
+
+    def after_epsilon(self, junction: Ints, arc: Ints) -> Ints:
+        target = self._graph.targets[arc]
+        return self._number(self._code(target, self.left[junction], self.pending[junction]))
+
+    def _code(self, state: Ints, left: Ints | int, pending: Ints | int) -> Ints:
+        # Silence has no context, and the start of the audio is a context like silence.
+        context = np.where(np.equal(pending, SILENCE) | np.equal(left, self.nothing), SILENCE, left)
+        codes: Ints = (state.astype(np.int64) * self.base + context) * self.base + pending
+        return codes
+
+    def _number(self, codes: Ints) -> Ints:
+        return FINAL + 1 + np.searchsorted(self._codes, codes)
+
+    def _close(self, codes: Ints) -> Ints:
+        """Add all that epsilon arcs lead to."""
+        found = [_distinct(codes)]
+        while len(found[-1]):
+            states, contexts = np.divmod(found[-1], self.base**2)
+            index, arc = _leaving(self._graph, states, self._graph.phones == EPSILON)
+            targets = self._graph.targets[arc].astype(np.int64)
+            found.append(_distinct(targets * self.base**2 + contexts[index]))
+        return _distinct(np.concatenate(found))
+
+
+def _distinct(values: Ints) -> Ints:
+    ordered = np.sort(values)  # Many times faster than np.unique's hashing.
+    return ordered[np.diff(ordered, prepend=-1) != 0]
+
+
+def _leaving(graph: PhoneGraph, states: Ints, wanted: Bools) -> tuple[Ints, Ints]:
+    """Pair the index of each of `states` with each wanted arc from it."""
+    arcs = np.flatnonzero(wanted)
+    index, position = _matches(graph.sources[arcs], states)
+    return index, arcs[position]
+
+
+def _matches(ordered: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    """Every pair of a position in `keys` and one in `ordered` that hold the same value."""
+    sizes = np.bincount(ordered, minlength=int(keys.max(initial=0)) + 1)
+    counts = sizes[keys]
+    index = np.repeat(np.arange(len(keys)), counts)
+    return index, np.arange(len(index)) + (np.cumsum(sizes)[keys] - np.cumsum(counts))[index]
+
+
+def _hmms(tree: Tree, junctions: _Junctions, junction: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows of senones, and which of them each junction takes before `right`."""
+    base = junctions.base
+    codes = (junctions.left[junction] * base + junctions.pending[junction]) * base + right
+    triphones = _distinct(codes)
+    left, phone, right = triphones // base**2, triphones // base % base, triphones % base
+    senones = tree.senones(left, phone % junctions.nothing, right)
+    senones[phone == junctions.nothing] = NO_SENONE
+    distinct, which = np.unique(senones, axis=0, return_inverse=True)
+    return distinct, which.ravel()[np.searchsorted(triphones, codes)]
+
+
+def _bypass_epsilons(graph: _Arcs, states: int) -> _Arcs:
+    """Replace an epsilon arc by its target's arcs where that adds few, and drop unused states."""
+    graph = graph.select(np.argsort(graph.sources, kind="stable"))
+    targets, labels = graph.arcs[:, TARGET], graph.arcs[:, LABEL]
+    fan_out = np.bincount(graph.sources, minlength=states)[targets]
+    fan_in = np.bincount(targets, minlength=states)[targets]
+    labelled = np.bincount(graph.sources[labels != 0], minlength=states)[targets] > 0
+    bypassed = (
+        (graph.arcs[:, SENONE] == NO_SENONE)
+        & (targets != FINAL)
+        & ((fan_out <= _MAX_COPIED_ARCS) | (fan_in == 1))
+        & ~(labelled & (labels != 0))
+    )
+    skipped = graph.select(bypassed)
+    index, onward = _matches(graph.sources, skipped.arcs[:, TARGET])
+    arcs = graph.arcs[onward]
+    arcs[:, LABEL] |= skipped.arcs[index, LABEL]
+    copies = _Arcs(skipped.sources[index], arcs, skipped.costs[index] + graph.costs[onward])
+    graph = _Arcs.join([graph.select(~bypassed), copies])
+    used = np.zeros(states, bool)
+    used[[START, FINAL]] = used[graph.arcs[:, TARGET]] = True
+    sources, arcs, costs = graph.select(used[graph.sources])
+    renumbered = np.cumsum(used) - 1
+    arcs[:, TARGET] = renumbered[arcs[:, TARGET]]
+    return _Arcs(renumbered[sources], arcs, costs)

@@ -1,0 +1,86 @@
+"""How phones in context become sequences of senones: the topology and the tree."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.arrays import Bools, Ints
+
+SILENCE = 0  # Also the context at the edges of an utterance.
+SILENCE_NAME = "<sil>"
+LEFT, RIGHT = 0, 1
+
+
+class State(NamedTuple):
+    """The part of its phone that an HMM state emits on entry, and on each further step."""
+
+    entry: int
+    loop: int
+
+
+Topology = tuple[State, ...]
+
+THREE_STATE: Topology = (State(0, 0), State(1, 1), State(2, 2))
+# At a low frame rate a phone must fit in one step. Its first step still has its own senone.
+ONE_STATE: Topology = (State(0, 1),)
+
+
+def topology_for(stride: int) -> Topology:
+    return THREE_STATE if stride == 1 else ONE_STATE
+
+
+def part_count(topology: Topology) -> int:
+    return topology[-1].loop + 1
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Ties the parts of triphones into senones, by asking about the neighbouring phones.
+
+    A link is the index of a node or, if negative, the complement (~) of a senone.
+    """
+
+    roots: Ints  # (phones, parts) links
+    nodes: Ints  # (nodes, 4): the side asked about, the question, the links for no and for yes
+    questions: Bools  # (questions, phones) sets of phones
+
+    def __post_init__(self) -> None:
+        if not (
+            self.roots.ndim == 2
+            and self.roots.size
+            and self.nodes.shape[1:] == (4,)
+            and self.questions.shape[1:] == (len(self.roots),)
+        ):
+            raise ValueError("the shapes of the tree do not agree")
+        side, question, links = self.nodes[:, 0], self.nodes[:, 1], self.nodes[:, 2:]
+        forward = (links < 0) | (links > np.arange(len(links))[:, None])
+        every_link = np.sort(np.concatenate((self.roots, links), axis=None))
+        if not (
+            np.isin(side, (LEFT, RIGHT)).all()
+            and ((question >= 0) & (question < len(self.questions))).all()
+            and forward.all()
+            and np.array_equal(every_link, np.arange(-self.senone_count, len(self.nodes)))
+        ):
+            raise ValueError("the links of the tree do not form a tree")
+
+    @staticmethod
+    def monophone(phones: int, parts: int) -> "Tree":
+        roots = ~np.arange(phones * parts, dtype=np.int32).reshape(phones, parts)
+        return Tree(roots, np.zeros((0, 4), np.int32), np.zeros((0, phones), bool))
+
+    @property
+    def senone_count(self) -> int:
+        return self.roots.size + len(self.nodes)
+
+    def senones(self, left: Ints, phone: Ints, right: Ints) -> Ints:
+        """Shape (triphones, parts)."""
+        links = self.roots[phone]
+        contexts = np.stack((left, right))
+        triphone, part = np.nonzero(links >= 0)
+        while len(triphone):
+            nodes = self.nodes[links[triphone, part]]
+            yes = self.questions[nodes[:, 1], contexts[nodes[:, 0], triphone]]
+            links[triphone, part] = reached = np.where(yes, nodes[:, 3], nodes[:, 2])
+            triphone, part = triphone[reached >= 0], part[reached >= 0]
+        return ~links

@@ -1,0 +1,26 @@
+"""Compiles hot loops with numba and keeps the machine code on disk."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# numba notices a change to a kernel's own file, but not to the files that it inlines from.
+_INLINED = ("jit.py", "simd.py", "network/dot.py")
+_FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for f in _INLINED))
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use. It releases the GIL and does not check its indices."""
+    function.__qualname__ += f"_{_FINGERPRINT:08x}"  # The cache file is named after this.
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inline(function: F) -> F:
+    """Compile `function` as a part of the kernels that call it."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))

@@ -1,0 +1,137 @@
+"""Guesses pronunciations with an n-gram over letter-sound pairs, learnt from a lexicon."""
+
+import heapq
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from senone.arrays import Floats, Ints
+from senone.jit import kernel
+from senone.lexicon import MAX_WORD_LENGTH, Entries, Pronunciation
+from senone.lm import BEGIN, END, estimate
+from senone.text import letters
+
+_MAX_EXAMPLES = 40_000
+_ORDER = 5
+_BEAM = 8
+_ROUNDS = 5
+# Starting odds that a letter stands for 0, 1, 2, 3 or 4 phones.
+_LENGTH_ODDS = np.array([0.1, 1.0, 0.03, 1e-3, 1e-4])
+
+_Pair = tuple[str, Pronunciation]
+
+
+class LetterToSound:
+    def __init__(self, entries: Entries) -> None:
+        examples = [
+            (spelling, phones)
+            for word, variants in entries.items()
+            if 0 < len(spelling := letters(word)) <= MAX_WORD_LENGTH and word[0] not in "<["
+            for phones in variants
+        ]
+        paired = _pair_up(examples[:: len(examples) // _MAX_EXAMPLES + 1]) if examples else []
+        self._options: dict[str, list[tuple[int, Pronunciation]]] = {}
+        if not paired:
+            return
+        names = [[" ".join((letter, *sound)) for letter, sound in word] for word in paired]
+        model = estimate(names, _ORDER, key=str)
+        self._table = model.table()
+        for number, name in enumerate(model.vocabulary[2:], 2):
+            self._options.setdefault(name[0], []).append((number, tuple(name[2:].split())))
+
+    def guess(self, word: str) -> Pronunciation:
+        """Empty if the word has a letter that the lexicon never uses, even without its accents."""
+        beam: list[tuple[float, tuple[int, ...], Pronunciation]] = [(0.0, (BEGIN,), ())]
+        for letter in letters(word):
+            options = self._options.get(letter) or self._options.get(base_letter(letter))
+            if not options:
+                if letter.isalnum():
+                    return ()
+                continue
+            extended = (
+                (cost + self._cost(history, pair), (*history, pair)[1 - _ORDER :], phones + sound)
+                for cost, history, phones in beam
+                for pair, sound in options
+            )
+            beam = heapq.nsmallest(_BEAM, extended)
+        spoken = [(cost + self._cost(past, END), phones) for cost, past, phones in beam if phones]
+        return min(spoken)[1] if spoken else ()
+
+    def _cost(self, history: tuple[int, ...], pair: int) -> float:
+        cost = 0.0
+        while (found := self._table.get((*history, pair))) is None:
+            cost += self._table.get(history, (0.0, 0.0))[1]
+            history = history[1:]
+        return cost + found[0]
+
+
+def base_letter(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter)[0]
+
+
+def _pair_up(examples: Sequence[tuple[tuple[str, ...], Pronunciation]]) -> list[list[_Pair]]:
+    """Give each letter its share of the phones, by expectation-maximisation."""
+    alphabet: dict[str, int] = {}
+    sounds: dict[Pronunciation, int] = {}
+    spellings = [alphabet.setdefault(c, len(alphabet)) for word, _ in examples for c in word]
+    # Long sounds are for syllabic scripts. In an alphabet they would only bloat the table.
+    phone_count = sum(len(phones) for _, phones in examples)
+    lengths = len(_LENGTH_ODDS) if phone_count > 1.3 * len(spellings) else 3
+    sound_at = [
+        sounds.setdefault(phones[start : start + length], len(sounds))
+        for _, phones in examples
+        for start in range(len(phones) + 1)
+        for length in range(lengths)
+    ]
+    sizes = np.array([(len(word), len(phones)) for word, phones in examples])
+    arrays = sizes, np.array(spellings), np.array(sound_at).reshape(-1, lengths)
+    prior = _LENGTH_ODDS[[len(sound) for sound in sounds]].astype(np.float32)
+    odds = np.tile(prior, (len(alphabet), 1))
+    chosen = np.empty(len(spellings), np.int64)
+    for _ in range(_ROUNDS):
+        counts = np.tile(prior * 1e-3, (len(alphabet), 1))
+        _expect(*arrays, odds, counts, chosen)
+        odds = counts / counts.sum(axis=1, keepdims=True)
+    names = list(sounds)
+    words = np.split(chosen, np.cumsum(sizes[:-1, 0]))
+    return [
+        [(letter, names[sound]) for letter, sound in zip(word, found.tolist(), strict=True)]
+        for (word, _), found in zip(examples, words, strict=True)
+        if found[0] >= 0
+    ]
+
+
+@kernel
+def _expect(
+    sizes: Ints, spellings: Ints, sound_at: Ints, odds: Floats, counts: Floats, chosen: Ints
+) -> None:
+    """Add each pairing's posterior to `counts`, and put a likely pairing, or -1, in `chosen`."""
+    first_letter = first_phone = 0
+    for example in range(len(sizes)):
+        length, phones = sizes[example, 0], sizes[example, 1]
+        rest = np.zeros((length + 1, phones + 1))
+        rest[length, phones] = 1
+        for i in range(length - 1, -1, -1):
+            for j in range(phones + 1):
+                for n in range(min(sound_at.shape[1], phones + 1 - j)):
+                    pair = spellings[first_letter + i], sound_at[first_phone + j, n]
+                    rest[i, j] += odds[pair] * rest[i + 1, j + n]
+        chosen[first_letter] = -1
+        if rest[0, 0] > 0:
+            reach = np.zeros((length + 1, phones + 1))
+            reach[0, 0] = 1 / rest[0, 0]
+            position = 0
+            for i in range(length):
+                best, step = -1.0, 0
+                for j in range(phones + 1):
+                    for n in range(min(sound_at.shape[1], phones + 1 - j)):
+                        pair = spellings[first_letter + i], sound_at[first_phone + j, n]
+                        onward = odds[pair] * rest[i + 1, j + n]
+                        reach[i + 1, j + n] += reach[i, j] * odds[pair]
+                        counts[pair] += reach[i, j] * onward
+                        if j == position and onward > best:
+                            best, step, chosen[first_letter + i] = onward, n, pair[1]
+                position += step
+        first_letter += length
+        first_phone += phones + 1

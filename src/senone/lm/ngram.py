@@ -1,0 +1,46 @@
+"""A back-off n-gram model as arrays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.arrays import Floats, Ints
+
+BEGIN, END = 0, 1
+MARKERS = ("<s>", "</s>")
+MAX_ORDER = 8
+
+
+class Grams(NamedTuple):
+    """The n-grams of one length. Costs are negative natural logarithms."""
+
+    words: Ints  # (count, n)
+    costs: Floats
+    backoff_costs: Floats
+
+
+@dataclass(frozen=True)
+class NGram:
+    vocabulary: tuple[str, ...]  # As the user spells them, after MARKERS.
+    orders: tuple[Grams, ...]
+
+    def __post_init__(self) -> None:
+        if self.vocabulary[:2] != MARKERS or not 1 <= len(self.orders) <= MAX_ORDER:
+            raise ValueError("the language model has no sentence markers or no n-grams")
+        for n, (words, costs, backoff_costs) in enumerate(self.orders, 1):
+            if not (
+                words.shape == (len(words), n)
+                and costs.shape == backoff_costs.shape == (len(words),)
+                and ((words >= 0) & (words < len(self.vocabulary))).all()
+                and np.isfinite([costs, backoff_costs]).all()
+            ):
+                raise ValueError(f"the language model's {n}-grams are inconsistent")
+
+    def table(self) -> dict[tuple[int, ...], tuple[float, float]]:
+        """Each n-gram's cost and back-off cost."""
+        return {
+            tuple(gram): (cost, backoff)
+            for grams in self.orders
+            for gram, cost, backoff in zip(*(array.tolist() for array in grams), strict=True)
+        }

@@ -1,0 +1,66 @@
+"""A trained model: all that recognition needs."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import msgspec
+
+from senone.features import FrontEnd
+from senone.hmm import SILENCE, SILENCE_NAME, Topology, Tree, part_count, topology_for
+from senone.lexicon import Lexicon
+from senone.lm import NGram
+from senone.network import Network
+
+
+class Decoding(msgspec.Struct, frozen=True):
+    """The beam and the penalty are in the language model's nats, before its weight."""
+
+    lm_weight: Annotated[float, msgspec.Meta(gt=0, le=100)]
+    word_penalty: Annotated[float, msgspec.Meta(ge=-100, le=100)]
+    beam: Annotated[float, msgspec.Meta(gt=0, le=1000)]
+    pause_probability: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+
+
+class HeldOut(msgspec.Struct, frozen=True):
+    """Word error rates, in percent, on speech that training had not yet used."""
+
+    speakers: int  # 0 if utterances were held out, and not whole speakers.
+    words: int
+    float_wer: float
+    integer_wer: float
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """How a model was trained."""
+
+    utterances: int = 0
+    speakers: int = 0
+    seconds: float = 0.0
+    seed: int = 0
+    recipe: dict[str, Any] = {}
+    held_out: HeldOut | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    front_end: FrontEnd
+    network: Network
+    phones: tuple[str, ...]
+    tree: Tree
+    lexicon: Lexicon
+    lm: NGram
+    decoding: Decoding
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        if not (
+            self.network.bands == len(self.front_end.shape)
+            and self.network.widths[-1] == self.tree.senone_count
+            and self.tree.roots.shape == (len(self.phones), part_count(self.topology))
+            and self.phones[SILENCE] == SILENCE_NAME
+        ):
+            raise ValueError("the front end, the network and the tree do not fit together")
+
+    @property
+    def topology(self) -> Topology:
+        return topology_for(self.network.stride)

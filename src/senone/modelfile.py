@@ -1,0 +1,132 @@
+"""The .senone file format."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from senone import container
+from senone.container import Tensors
+from senone.errors import SenoneError
+from senone.features import FrontEnd
+from senone.files import MAX_TEXT_BYTES, PathLike, naming
+from senone.fixedpoint import Activation
+from senone.hmm import Tree
+from senone.lexicon import Lexicon
+from senone.lm import Grams, NGram
+from senone.model import Decoding, Model, Provenance
+from senone.network import Layer, Network, Tap
+
+FORMAT_VERSION = 1
+
+_LAYER = {"weights": np.int8, "thresholds": np.int32, "scales": np.float32, "biases": np.float32}
+_TREE = {"roots": np.int32, "nodes": np.int32, "questions": np.bool_}
+_GRAMS = {"words": np.int32, "costs": np.float32, "backoff_costs": np.float32}
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+class _Header(_Versioned):
+    sample_rate: int
+    stride: int
+    activation: Activation
+    taps: list[tuple[Tap, ...]]
+    phones: tuple[str, ...]
+    lm_order: int
+    decoding: Decoding
+    provenance: Provenance
+
+
+def save(model: Model, path: PathLike) -> None:
+    """Write `model` to one file. An interrupted write leaves what was there before."""
+    network = model.network
+    header = _Header(
+        FORMAT_VERSION,
+        model.front_end.sample_rate,
+        network.stride,
+        network.activation,
+        [layer.taps for layer in network.layers],
+        model.phones,
+        len(model.lm.orders),
+        model.decoding,
+        model.provenance,
+    )
+    tensors = {
+        "front_end.shape": model.front_end.shape.astype(np.int16),
+        "lexicon": _compress(model.lexicon.text),
+        "lm.vocabulary": _compress("\n".join(model.lm.vocabulary)),
+        **_store("tree", model.tree, _TREE),
+    }
+    for index, layer in enumerate(network.layers):
+        tensors |= _store(f"layer.{index}", layer, _LAYER)
+    for index, grams in enumerate(model.lm.orders):
+        tensors |= _store(f"lm.{index}", grams, _GRAMS)
+    container.write(Path(path), msgspec.json.encode(header), tensors)
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file, checking every part of it."""
+    try:
+        with naming(path, "read"):
+            text, tensors = container.read(Path(path))
+        version = msgspec.json.decode(text, type=_Versioned).format_version
+        if version != FORMAT_VERSION:
+            raise SenoneError(
+                f"{path}: has format version {version}, and this senone reads {FORMAT_VERSION}. "
+                "Upgrade senone."
+            )
+        return _assemble(msgspec.json.decode(text, type=_Header), tensors)
+    except (ValueError, TypeError, IndexError, zlib.error) as error:
+        raise SenoneError(
+            f"{path}: not a usable senone model ({error}). Copy it again, or train a new one."
+        ) from None
+
+
+def _assemble(header: _Header, tensors: Tensors) -> Model:
+    front_end = FrontEnd(header.sample_rate, _fetch(tensors, "front_end.shape", np.int16))
+    layers = tuple(
+        Layer(taps, **_restore(tensors, f"layer.{index}", _LAYER))
+        for index, taps in enumerate(header.taps)
+    )
+    orders = tuple(Grams(**_restore(tensors, f"lm.{n}", _GRAMS)) for n in range(header.lm_order))
+    return Model(
+        front_end,
+        Network(len(front_end.shape), header.stride, header.activation, layers),
+        header.phones,
+        Tree(**_restore(tensors, "tree", _TREE)),
+        Lexicon(_decompress(tensors, "lexicon")),
+        NGram(tuple(_decompress(tensors, "lm.vocabulary").split("\n")), orders),
+        header.decoding,
+        header.provenance,
+    )
+
+
+def _store(prefix: str, record: object, fields: dict[str, Any]) -> Tensors:
+    return {f"{prefix}.{name}": getattr(record, name).astype(kind) for name, kind in fields.items()}
+
+
+def _restore(tensors: Tensors, prefix: str, fields: dict[str, Any]) -> Tensors:
+    return {name: _fetch(tensors, f"{prefix}.{name}", kind) for name, kind in fields.items()}
+
+
+def _fetch(tensors: Tensors, name: str, kind: DTypeLike) -> NDArray[Any]:
+    if name not in tensors or tensors[name].dtype != kind:
+        raise ValueError(f"its {name} is missing or has the wrong type")
+    return tensors[name]
+
+
+def _compress(text: str) -> NDArray[Any]:
+    return np.frombuffer(zlib.compress(text.encode()), np.uint8)
+
+
+def _decompress(tensors: Tensors, name: str) -> str:
+    inflater = zlib.decompressobj()
+    data = inflater.decompress(_fetch(tensors, name, np.uint8).tobytes(), MAX_TEXT_BYTES)
+    if not inflater.eof:
+        raise ValueError(f"its {name} is cut short or too large")
+    return data.decode()

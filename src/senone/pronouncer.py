@@ -1,0 +1,52 @@
+"""Finds pronunciations: in the lexicon, else by guessing; as letters if there is no lexicon."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import regex
+
+from senone.letter_to_sound import LetterToSound, base_letter
+from senone.lexicon import MAX_WORD_LENGTH, Lexicon, Pronunciation
+from senone.text import fold, letters
+
+_SPEAKABLE = regex.compile(r"[^<\[]*\p{L}.*")  # Not a number, a symbol or a <tag>.
+
+
+class Pronouncer:
+    """`phones`, if given, are all that a trained model knows."""
+
+    def __init__(self, lexicon: Lexicon, phones: Collection[str] | None = None) -> None:
+        self._phones = None if phones is None else frozenset(phones)
+        self._lexicon = lexicon
+        self.guessed: dict[str, Pronunciation] = {}
+
+    def __call__(self, word: str) -> list[Pronunciation]:
+        """Empty if the word cannot be spoken."""
+        key = fold(word)
+        if key.startswith("<"):
+            return []
+        if listed := self._listed(key):
+            return listed
+        if len(key) > MAX_WORD_LENGTH or not _SPEAKABLE.fullmatch(key):
+            return []
+        if not self._lexicon.entries:
+            found = self._spell(key)
+        elif not (found := self.guessed.get(word, ())) and (found := self._guesser.guess(key)):
+            self.guessed[word] = found
+        return [found] if found else []
+
+    def _listed(self, key: str) -> list[Pronunciation]:
+        variants = self._lexicon.entries.get(key, [])
+        return [v for v in variants if self._phones is None or self._phones.issuperset(v)]
+
+    def _spell(self, key: str) -> Pronunciation:
+        if self._phones is None:
+            return letters(key)
+        nearest = [c if c in self._phones else base_letter(c) for c in letters(key)]
+        if any(c.isalnum() and c not in self._phones for c in nearest):
+            return ()
+        return tuple(c for c in nearest if c in self._phones)
+
+    @cached_property
+    def _guesser(self) -> LetterToSound:
+        return LetterToSound({word: self._listed(word) for word in self._lexicon.entries})

@@ -1,0 +1,87 @@
+"""Word and character error rates."""
+
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import kaldialign
+
+from senone.text import fold, join_words, split_words
+
+_NOTHING = ""
+
+
+class Confusion(NamedTuple):
+    said: str  # Empty for an insertion.
+    heard: str  # Empty for a deletion.
+    times: int
+
+
+@dataclass(frozen=True)
+class Score:
+    utterances: int
+    words: int
+    substitutions: int
+    deletions: int
+    insertions: int
+    characters: int
+    character_errors: int
+    confusions: tuple[Confusion, ...]  # Commonest first.
+
+    @property
+    def word_errors(self) -> int:
+        return self.substitutions + self.deletions + self.insertions
+
+    @property
+    def wer(self) -> float:
+        """In percent."""
+        return 100 * self.word_errors / max(self.words, 1)
+
+    @property
+    def cer(self) -> float:
+        """In percent. The space between two words counts as a character."""
+        return 100 * self.character_errors / max(self.characters, 1)
+
+
+def score(pairs: Iterable[tuple[str, str]], known: Container[str] = ()) -> Score:
+    """Compare (reference, hypothesis) texts, without regard to case or punctuation.
+
+    `known` is as for `split_words`. Scripts without spaces are scored by character.
+    """
+    spellings = {_NOTHING: _NOTHING}
+    mistakes = Counter[tuple[str, str]]()
+    utterances = words = characters = character_errors = 0
+    for texts in pairs:
+        said, heard = (_folded_words(text, known, spellings) for text in texts)
+        mistakes.update((a, b) for a, b in kaldialign.align(said, heard, _NOTHING) if a != b)
+        said_letters, heard_letters = list(join_words(said)), list(join_words(heard))
+        character_errors += _edit_distance(said_letters, heard_letters)
+        utterances += 1
+        words += len(said)
+        characters += len(said_letters)
+    return Score(
+        utterances,
+        words,
+        substitutions=sum(times for pair, times in mistakes.items() if all(pair)),
+        deletions=sum(times for (_, heard), times in mistakes.items() if not heard),
+        insertions=sum(times for (said, _), times in mistakes.items() if not said),
+        characters=characters,
+        character_errors=character_errors,
+        confusions=tuple(
+            Confusion(spellings[said], spellings[heard], times)
+            for (said, heard), times in mistakes.most_common()
+        ),
+    )
+
+
+def _edit_distance(said: list[str], heard: list[str]) -> int:
+    return int(kaldialign.edit_distance(said, heard)["total"]) if said else len(heard)
+
+
+def _folded_words(text: str, known: Container[str], spellings: dict[str, str]) -> list[str]:
+    words = split_words(text, known, by_character=True)
+    folded = [fold(word) for word in words]
+    for key, word in zip(folded, words, strict=True):
+        spellings.setdefault(key, word)
+    return folded

@@ -1,0 +1,145 @@
+"""Vectors of int32, which wrap around, or of float32, for use in kernels.
+
+LLVM maps a vector of any length onto the CPU's registers, so this is portable. Operators take a
+vector on the left, and a vector or a scalar on the right. Comparisons give -1 or 0 per lane.
+Indices count elements of a contiguous array as if it were flat.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+I8, I32 = ir.IntType(8), ir.IntType(32)
+
+Vector = Any  # For annotating kernels; the values exist only in compiled code.
+Emitter = Callable[[Any, Any, Any, Any], Any]
+
+
+def emitted(typer: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any]:
+    """Define an operation by a function from argument types to a signature and an IR emitter."""
+    operation: Callable[..., Any] = intrinsic(prefer_literal=True)(typer)
+    return operation
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, like: Any, lanes: int) -> None:
+        self.floating = isinstance(like, types.Float)
+        self.scalar = types.float32 if self.floating else types.int32
+        self.lanes = lanes
+        self.llvm = ir.VectorType(ir.FloatType() if self.floating else I32, lanes)
+        super().__init__(f"{self.scalar}x{lanes}")
+
+
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+
+
+def shuffle(builder: Any, first: Any, lanes: list[int], second: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
+    return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, I32(0))
+    return shuffle(builder, single, [0] * lanes)
+
+
+def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@emitted
+def splat(typing: Any, value: Any, lanes: Any) -> tuple[Any, Emitter]:
+    """A vector with `value` in each of its `lanes`, which is a constant."""
+    result = VectorType(value, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return broadcast(builder, arguments[0], result.lanes)
+
+    return result(result.scalar, lanes), emit
+
+
+@emitted
+def load(typing: Any, array: Any, index: Any, lanes: Any) -> tuple[Any, Emitter]:
+    """Read `lanes` values, a constant number, from an int32 or float32 array."""
+    result = VectorType(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = address(context, builder, array, arguments[0], arguments[1], result.llvm)
+        return builder.load(pointer, align=1, typ=result.llvm)
+
+    return result(array, types.intp, lanes), emit
+
+
+@emitted
+def store(typing: Any, array: Any, index: Any, vector: Any) -> tuple[Any, Emitter]:
+    """Write a vector, truncating integers to the array's type."""
+    element = vector.llvm.element if vector.floating else ir.IntType(array.dtype.bitwidth)
+    stored = ir.VectorType(element, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = arguments[2] if stored == vector.llvm else builder.trunc(arguments[2], stored)
+        builder.store(value, address(context, builder, array, *arguments[:2], stored), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, vector), emit
+
+
+@emitted
+def bit_length(typing: Any, vector: Any) -> tuple[Any, Emitter]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.ctlz.v{vector.lanes}i32"
+        zeros = call(builder, name, vector.llvm, arguments[0], cgutils.false_bit)
+        return builder.sub(vector.llvm([32] * vector.lanes), zeros)
+
+    return vector(vector), emit
+
+
+def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    @emitted
+    def apply(typing: Any, left: Any, right: Any) -> tuple[Any, Emitter]:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            a, b = arguments
+            if not isinstance(right, VectorType):
+                b = broadcast(builder, context.cast(builder, b, right, left.scalar), left.lanes)
+            return build(builder, a, b)
+
+        return left(left, right), emit
+
+    return apply
+
+
+def _define(symbol: Any, build: Callable[[Any, Any, Any], Any], floating: bool = False) -> None:
+    apply = _lanewise(build)
+
+    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures.
+        if isinstance(a, VectorType) and a.floating == floating:
+            return lambda a, b: apply(a, b)
+        return None
+
+    overload(symbol, jit_options={"forceinline": True})(choose)
+
+
+maximum = _lanewise(lambda ir_, a, b: ir_.select(ir_.icmp_signed(">", a, b), a, b))
+minimum = _lanewise(lambda ir_, a, b: ir_.select(ir_.icmp_signed("<", a, b), a, b))
+_define(operator.add, ir.IRBuilder.add)
+_define(operator.sub, ir.IRBuilder.sub)
+_define(operator.mul, ir.IRBuilder.mul)
+_define(operator.and_, ir.IRBuilder.and_)
+_define(operator.lshift, ir.IRBuilder.shl)
+_define(operator.rshift, ir.IRBuilder.ashr)
+_define(operator.ge, lambda ir_, a, b: ir_.sext(ir_.icmp_signed(">=", a, b), a.type))
+_define(operator.add, ir.IRBuilder.fadd, floating=True)
+_define(operator.sub, ir.IRBuilder.fsub, floating=True)
+_define(operator.mul, ir.IRBuilder.fmul, floating=True)
+_define(operator.truediv, ir.IRBuilder.fdiv, floating=True)

@@ -1,0 +1,32 @@
+"""When each phone of a recording is spoken."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.arrays import Ints
+from senone.hmm import SILENCE, THREE_STATE, Topology, Tree
+
+
+class Alignment(NamedTuple):
+    phones: Ints
+    starts_word: Ints  # 1 on the first phone of a word, else 0.
+    starts: Ints  # (phones, 3): the first frame of each GMM state.
+    frames: int
+
+    def triphones(self) -> tuple[Ints, Ints, Ints]:
+        padded = np.r_[SILENCE, self.phones, SILENCE]
+        return padded[:-2], self.phones, padded[2:]
+
+    def part_lengths(self, topology: Topology, stride: int) -> Ints:
+        """Shape (phones, parts): the frames in each part of each phone, which may be none."""
+        if topology == THREE_STATE:
+            return np.diff(self.starts.ravel(), append=self.frames).reshape(self.starts.shape)
+        lengths = np.diff(self.starts[:, 0], append=self.frames)
+        first_step = np.minimum(lengths, stride)
+        return np.stack((first_step, lengths - first_step), axis=1)
+
+    def states(self, tree: Tree, topology: Topology) -> tuple[Ints, Ints]:
+        """The first frame of each HMM state in turn, and its (entry, loop) senones."""
+        senones = tree.senones(*self.triphones())[:, np.array(topology)].reshape(-1, 2)
+        return self.starts[:, : len(topology)].ravel(), senones

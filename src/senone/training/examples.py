@@ -1,0 +1,83 @@
+"""Makes the network's training examples from aligned recordings."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from senone.arrays import Floats, Ints
+from senone.features import FrontEnd
+from senone.hmm import SILENCE, Tree, topology_for
+from senone.training.alignment import Alignment
+from senone.training.augment import Augmenter, Labelled
+from senone.training.batches import Example
+from senone.training.dataset import Recording
+from senone.training.recipe import AugmentSettings
+
+
+class Examples:
+    """A *unit* is an HMM state after tying: a senone for its entry, and one for its loop."""
+
+    def __init__(
+        self,
+        aligned: Sequence[tuple[Recording, Alignment]],
+        tree: Tree,
+        front_end: FrontEnd,
+        stride: int,
+        settings: AugmentSettings,
+        noises: Sequence[Ints],
+        rng: np.random.Generator,
+    ) -> None:
+        topology = topology_for(stride)
+        pause = Alignment(np.array([SILENCE]), np.array([0]), np.array([[0, 1, 2]]), 3)
+        starts, pairs = zip(
+            *(alignment.states(tree, topology) for alignment in (pause, *(a for _, a in aligned))),
+            strict=True,
+        )
+        self.units, numbers = np.unique(np.concatenate(pairs), axis=0, return_inverse=True)
+        silence, *units = np.split(numbers.ravel(), np.cumsum([len(own) for own in starts])[:-1])
+        self.sequences = units
+        self._sources = [
+            Labelled(recording.frames, *own)
+            for (recording, _), *own in zip(aligned, starts[1:], units, strict=True)
+        ]
+        self._augment = Augmenter(settings, front_end, noises, silence, rng)
+        self._non_speech = settings.non_speech
+        self._senones = tree.senone_count
+        self._stride = stride
+        self._rng = rng
+
+    def one_pass(self, indices: Sequence[int]) -> Iterator[Example]:
+        """The recordings at `indices`, shuffled and augmented, with some non-speech."""
+        for index in self._rng.permutation(indices):
+            yield self._in_steps(self._augment(self._sources[index]))
+            if self._rng.random() < self._non_speech:
+                yield self._in_steps(self._augment.non_speech())
+
+    def log_priors(self) -> Floats:
+        counts = np.ones(self._senones)
+        for source in self._sources:
+            counts += np.bincount(self._label(source)[0], minlength=self._senones)
+        logs: Floats = np.log(counts / counts.sum())
+        return logs
+
+    def _in_steps(self, source: Labelled) -> Example:
+        labels, units = self._label(source)
+        return Example(stack_frames(source.frames, self._stride, len(labels)), labels, units)
+
+    def _label(self, source: Labelled) -> tuple[Ints, Ints]:
+        """Move each state's start to the nearest step that leaves every state at least one."""
+        order = np.arange(len(source.units))
+        steps = max(-(-len(source.frames) // self._stride), len(order))
+        nearest = (source.starts + self._stride // 2) // self._stride
+        starts = np.minimum(np.maximum.accumulate(nearest - order), steps - len(order)) + order
+        units = source.units.repeat(np.diff(starts, append=steps))
+        labels = self.units[units, 1]
+        labels[starts] = self.units[source.units, 0]
+        return labels, units
+
+
+def stack_frames(features: Ints, stride: int, steps: int) -> Ints:
+    """Put each step's frames side by side, with zeros after the end."""
+    stacked = np.zeros((steps, stride * features.shape[1]), features.dtype)
+    stacked.ravel()[: features.size] = features.ravel()
+    return stacked

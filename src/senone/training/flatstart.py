@@ -1,0 +1,139 @@
+"""Aligns a corpus from nothing: monophone GMMs from a flat start, then triphone GMMs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from senone.arrays import Floats, Ints
+from senone.features import FRAMES_PER_SECOND
+from senone.graph.arcs import NO_SENONE, SENONE
+from senone.graph.expand import expand
+from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
+from senone.hmm import SILENCE, THREE_STATE, Tree
+from senone.progress import Track
+from senone.search import Limits, Search
+from senone.training.alignment import Alignment
+from senone.training.cepstra import Cepstra
+from senone.training.dataset import Recording, seconds_of
+from senone.training.gmm import Mixtures
+from senone.training.tying import grow_tree
+
+# Gaussians per senone in each round.
+_MONOPHONE_ROUNDS = (1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 6, 6)
+_TRIPHONE_ROUNDS = (4, 6, 8)
+_MONOPHONE_SECONDS, _TRIPHONE_SECONDS = 30 * 60, 120 * 60
+_FRAMES_PER_SENONE = 600
+_SCORES_PER_NAT = 16
+_BEAMS = (200, 2000)  # In nats. The second is for when the first loses the end.
+_PAUSE_WEIGHT = 10
+_BLOCK_FRAMES = 1000
+_STATES = len(THREE_STATE)
+
+
+def align_corpus(
+    recordings: Sequence[Recording],
+    phone_count: int,
+    cepstra: Cepstra,
+    rng: np.random.Generator,
+    track: Track,
+) -> list[Alignment | None]:
+    """None for a recording that its transcript cannot be fitted to."""
+    tree = Tree.monophone(phone_count, _STATES)
+    sample = _sample(recordings, _MONOPHONE_SECONDS, rng)
+    features = [cepstra(recording) for recording in sample]
+    guess = np.concatenate([*map(_first_guess, sample, features)])
+    mixtures = Mixtures.estimate(np.concatenate(features), guess, tree.senone_count, 1, None)
+    rounds = track(_MONOPHONE_ROUNDS, "Monophones", len(_MONOPHONE_ROUNDS))
+    aligners = [_Aligner(recording, tree) for recording in sample]
+    for components in rounds:
+        alignments = [align(mixtures, own) for align, own in zip(aligners, features, strict=True)]
+        mixtures = _refit(mixtures, tree, features, alignments, [components])
+
+    sample = _sample(recordings, _TRIPHONE_SECONDS, rng)
+    features = [cepstra(recording) for recording in sample]
+    alignments = [_Aligner(r, tree)(mixtures, own) for r, own in zip(sample, features, strict=True)]
+    aligned = [(f, a) for f, a in zip(features, alignments, strict=True) if a]
+    if not aligned:
+        return [None] * len(recordings)
+    senones = sum(map(len, features)) // _FRAMES_PER_SENONE
+    tree = grow_tree(aligned, phone_count, THREE_STATE, 1, senones)
+    mixtures = _refit(None, tree, features, alignments, [1, 2, 2])
+    aligners = [_Aligner(recording, tree) for recording in sample]
+    for components in track(_TRIPHONE_ROUNDS, "Triphones", len(_TRIPHONE_ROUNDS)):
+        alignments = [align(mixtures, own) for align, own in zip(aligners, features, strict=True)]
+        mixtures = _refit(mixtures, tree, features, alignments, [components] * 2)
+    built = dict(zip(map(id, sample), aligners, strict=True))
+    return [
+        (built.get(id(recording)) or _Aligner(recording, tree))(mixtures, cepstra(recording))
+        for recording in track(recordings, "Aligning", len(recordings))
+    ]
+
+
+def _sample(
+    recordings: Sequence[Recording], seconds: float, rng: np.random.Generator
+) -> list[Recording]:
+    """About `seconds` of the corpus, favouring short recordings: they align more surely."""
+    if seconds_of(recordings) <= seconds:
+        return list(recordings)
+    lengths = np.array([len(recording.frames) for recording in recordings])
+    order = np.argsort(lengths * rng.random(len(lengths)))
+    count = np.searchsorted(lengths[order].cumsum(), seconds * FRAMES_PER_SECOND) + 1
+    return [recordings[index] for index in np.sort(order[:count])]
+
+
+def _first_guess(recording: Recording, features: Floats) -> Ints:
+    """Monophone senones: silence on the quiet frames, and the transcript evenly on the others."""
+    labels = SILENCE * _STATES + np.arange(len(features)) % _STATES
+    phones = np.array([phone for variants in recording.variants for phone in variants[0]], int)
+    if len(phones):
+        energy = features[:, 0]
+        quietest, loudest = np.percentile(energy, (3, 95))
+        loud = np.flatnonzero(energy >= quietest + (loudest - quietest) / 4)
+        states = (phones[:, None] * _STATES + np.arange(_STATES)).ravel()
+        labels[loud] = states[np.arange(len(loud)) * len(states) // len(loud)]
+    return labels
+
+
+def _refit(
+    mixtures: Mixtures | None,
+    tree: Tree,
+    features: Sequence[Floats],
+    alignments: Sequence[Alignment | None],
+    rounds: Sequence[int],
+) -> Mixtures:
+    frames, labels = [], []
+    for own, alignment in zip(features, alignments, strict=True):
+        if alignment:
+            lengths = alignment.part_lengths(THREE_STATE, 1).ravel()
+            labels.append(tree.senones(*alignment.triphones()).ravel().repeat(lengths))
+            frames.append(own)
+    if frames:
+        joined = np.concatenate(frames), np.concatenate(labels)
+        for components in rounds:
+            mixtures = Mixtures.estimate(*joined, tree.senone_count, components, mixtures)
+    assert mixtures is not None
+    return mixtures
+
+
+class _Aligner:
+    """One transcript's graph, renumbered so that only its own senones need scoring."""
+
+    def __init__(self, recording: Recording, tree: Tree) -> None:
+        graph = expand(transcript_graph(recording.variants), tree, THREE_STATE, NEXT_STATE)
+        heard = graph.arcs[:, SENONE] != NO_SENONE
+        self._senones, graph.arcs[heard, SENONE] = np.unique(graph.arcs[heard, SENONE], False, True)
+        self._graph = graph.weigh(_SCORES_PER_NAT * _PAUSE_WEIGHT)
+
+    def __call__(self, mixtures: Mixtures, features: Floats) -> Alignment | None:
+        for beam in _BEAMS:
+            search = Search(self._graph, Limits(beam * _SCORES_PER_NAT))
+            for start in range(0, len(features), _BLOCK_FRAMES):
+                block = features[start : start + _BLOCK_FRAMES]
+                nats = np.maximum(mixtures.log_likelihoods(block, self._senones), -1e6)
+                search.advance((nats * _SCORES_PER_NAT).astype(np.int32))
+            path = search.finish()
+            if path.complete:
+                phones, starts_word = np.divmod(path.labels[::_STATES] - FIRST_PHONE, 2)
+                starts = path.steps[:-1].reshape(-1, _STATES).copy()
+                return Alignment(phones, starts_word, starts, len(features))
+        return None

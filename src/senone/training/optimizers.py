@@ -1,0 +1,65 @@
+"""The rules that turn gradients into updates."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim import AdamW, Optimizer
+
+from senone.training.network import FloatNetwork
+from senone.training.recipe import FinetuneSettings
+
+_MOMENTUM = 0.9
+# Iterating this odd polynomial drives every singular value towards 1.
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 4
+
+
+class Muon(Optimizer):
+    """Momentum made orthogonal (Jordan and others, 2024), scaled to the size of an Adam update.
+
+    torch's own always works in bfloat16, which is very slow on a CPU that lacks it.
+    """
+
+    def __init__(self, matrices: Iterable[Tensor], rate: float, decay: float, dtype: torch.dtype):
+        super().__init__(matrices, {"lr": rate, "weight_decay": decay})
+        self._dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for matrix in group["params"]:
+                state = self.state[matrix]
+                if not state:
+                    state["momentum"] = torch.zeros_like(matrix)
+                momentum = state["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
+                update = _orthogonalize(matrix.grad.lerp(momentum, _MOMENTUM).to(self._dtype))
+                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                matrix.add_(update, alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+
+
+def _orthogonalize(matrix: Tensor) -> Tensor:
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalize(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (torch.linalg.vector_norm(matrix, dtype=torch.float32) + 1e-12)
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+def optimizers_for(
+    network: FloatNetwork, settings: FinetuneSettings, dtype: torch.dtype
+) -> list[Optimizer]:
+    rate, decay = settings.learning_rate, settings.weight_decay
+    matrices = [layer.weight for layer in network.layers]
+    vectors = [parameter for parameter in network.parameters() if parameter.ndim == 1]
+    hidden = matrices[:-1] if settings.optimizer == "muon" else []
+    groups: list[dict[str, Any]] = [
+        {"params": matrices[len(hidden) :], "weight_decay": decay},
+        {"params": vectors, "weight_decay": 0.0},
+    ]
+    adam = AdamW(groups, rate, betas=(_MOMENTUM, 0.98), fused=True)
+    return [adam, Muon(hidden, rate, decay, dtype)] if hidden else [adam]

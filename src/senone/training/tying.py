@@ -1,0 +1,157 @@
+"""Grows the tree that ties triphone states into senones (Young, Odell and Woodland, 1994).
+
+The questions are clusters of phones that sound alike in this corpus, so any phone set works.
+"""
+
+import heapq
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.arrays import Bools, Floats, Ints
+from senone.hmm import LEFT, RIGHT, SILENCE, Topology, Tree, part_count
+from senone.training.alignment import Alignment
+from senone.training.cepstra import gaussians, moments
+
+_LEAST_FRAMES = 50
+_VARIANCE_FLOOR = 0.02
+_MERGE_EVERY = 500
+_PHONE, _PART = 2, 3  # Columns of a context, after LEFT and RIGHT.
+
+
+class _Split(NamedTuple):
+    loss: float  # Negative: the best split sorts first.
+    link: int  # Where, in the flat list of links, the leaf hangs.
+    side: int
+    question: int
+    members: Ints
+
+
+def grow_tree(
+    aligned: Iterable[tuple[Floats, Alignment]],
+    phone_count: int,
+    topology: Topology,
+    stride: int,
+    senones: int,
+    right_context: bool = True,
+) -> Tree:
+    """Split the leaf that gains most likelihood until there are `senones`, or too few frames."""
+    parts = part_count(topology)
+    contexts, sums = _statistics(aligned, topology, stride)
+    floor = _VARIANCE_FLOOR * gaussians(sums.sum(axis=0), np.array(1e-3))[2]
+    questions = _questions(contexts, sums, phone_count, floor)
+    sides = (LEFT, RIGHT) if right_context else (LEFT,)
+    links: list[int | None] = [None] * (phone_count * parts)  # The roots, then two for each node.
+    asked: list[tuple[int, int]] = []
+    candidates: list[_Split] = []
+
+    def consider(link: int, members: Ints) -> None:
+        splits = [
+            _Split(loss, link, side, question, members)
+            for side in sides
+            for loss, question in _best(contexts[members, side], sums[members], questions, floor)
+        ]
+        if splits:
+            heapq.heappush(candidates, min(splits))
+
+    roots = contexts[:, _PHONE] * parts + contexts[:, _PART]
+    for root in np.unique(roots[contexts[:, _PHONE] != SILENCE]).tolist():
+        consider(root, np.flatnonzero(roots == root))
+    while candidates and phone_count * parts + len(asked) < senones:
+        _, link, side, question, members = heapq.heappop(candidates)
+        links[link] = len(asked)
+        asked.append((side, question))
+        yes = questions[question, contexts[members, side]]
+        for branch in (members[~yes], members[yes]):
+            consider(len(links), branch)
+            links.append(None)
+    leaves = iter(range(len(links)))
+    flat = np.array([~next(leaves) if link is None else link for link in links], np.int32)
+    nodes = np.hstack((np.reshape(asked, (-1, 2)), flat[phone_count * parts :].reshape(-1, 2)))
+    nodes = nodes.astype(np.int32)
+    used, nodes[:, 1] = np.unique(nodes[:, 1], return_inverse=True)
+    return Tree(flat[: phone_count * parts].reshape(-1, parts), nodes, questions[used])
+
+
+def _statistics(
+    aligned: Iterable[tuple[Floats, Alignment]], topology: Topology, stride: int
+) -> tuple[Ints, Floats]:
+    """Each distinct (left, right, phone, part), and the summed moments of its frames."""
+    contexts: list[Ints] = []
+    sums: list[Floats] = []
+
+    def merge() -> None:
+        distinct, groups = np.unique(np.concatenate(contexts), axis=0, return_inverse=True)
+        sums[:] = [_sum_by(groups.ravel(), np.concatenate(sums), len(distinct))]
+        contexts[:] = [distinct]
+
+    for features, alignment in aligned:
+        lengths = alignment.part_lengths(topology, stride)
+        left, phones, right = alignment.triphones()
+        at, part = np.nonzero(lengths)
+        contexts.append(np.stack((left[at], right[at], phones[at], part), axis=1))
+        starts = np.cumsum(lengths[at, part]) - lengths[at, part]
+        sums.append(np.add.reduceat(moments(features), starts))
+        if len(sums) > _MERGE_EVERY:
+            merge()
+    merge()
+    return contexts[0], sums[0]
+
+
+def _sum_by(groups: Ints, rows: Floats, count: int) -> Floats:
+    cells = groups[:, None] * rows.shape[1] + np.arange(rows.shape[1])
+    totals = np.bincount(cells.ravel(), rows.ravel(), count * rows.shape[1])
+    return totals.astype(np.float64).reshape(count, rows.shape[1])
+
+
+def _log_likelihood(sums: Floats, floor: Floats) -> Floats:
+    """Of frames under their own Gaussian, less a constant per frame."""
+    counts, _, variances = gaussians(sums, floor)
+    logs: Floats = -0.5 * counts * np.log(variances).sum(axis=-1)
+    return logs
+
+
+def _best(phones: Ints, sums: Floats, questions: Bools, floor: Floats) -> list[tuple[float, int]]:
+    """The loss and number of the best question about `phones`, if any is worth asking."""
+    present, groups = np.unique(phones, return_inverse=True)
+    total = sums.sum(axis=0)
+    yes = questions[:, present] @ _sum_by(groups, sums, len(present))
+    allowed = np.flatnonzero(np.minimum(yes[:, 0], total[0] - yes[:, 0]) >= _LEAST_FRAMES)
+    if not len(allowed):
+        return []
+    after = _log_likelihood(yes[allowed], floor) + _log_likelihood(total - yes[allowed], floor)
+    return [(float(_log_likelihood(total, floor) - after.max()), int(allowed[after.argmax()]))]
+
+
+def _questions(contexts: Ints, sums: Floats, phone_count: int, floor: Floats) -> Bools:
+    """Single phones, and every cluster from merging them by how each of their parts sounds."""
+    questions = [np.eye(phone_count, dtype=bool)]
+    for part in np.unique(contexts[:, _PART]):
+        own = contexts[:, _PART] == part
+        questions.append(_cluster(_sum_by(contexts[own, _PHONE], sums[own], phone_count), floor))
+    return np.unique(np.concatenate(questions), axis=0)
+
+
+def _cluster(sums: Floats, floor: Floats) -> Bools:
+    # With equal weights, rare phones join those that they resemble, and not each other.
+    sums = sums / np.maximum(sums[:, :1], 1)
+    members = np.eye(len(sums), dtype=bool)
+    alive = np.ones(len(sums), bool)
+    own = _log_likelihood(sums, floor)
+
+    def losses_with(one: int) -> Floats:
+        losses = np.where(alive, own + own[one] - _log_likelihood(sums + sums[one], floor), np.inf)
+        losses[one] = np.inf
+        return losses
+
+    losses = np.array([losses_with(phone) for phone in range(len(sums))])
+    clusters = np.zeros((max(len(sums) - 2, 0), len(sums)), bool)
+    for cluster in clusters:
+        kept, gone = divmod(int(losses.argmin()), len(sums))
+        sums[kept] += sums[gone]
+        cluster[:] = members[kept] = members[kept] | members[gone]
+        own[kept], alive[gone] = _log_likelihood(sums[kept], floor), False
+        losses[gone] = losses[:, gone] = np.inf
+        losses[kept] = losses[:, kept] = losses_with(kept)
+    return clusters

@@ -45,11 +45,13 @@ class Lexicon:
 
 def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
     """Read lines of a word, optional probabilities (ignored), and its phones."""
-    rows = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        line = unicodedata.normalize("NFC", _COMMENT.sub("", line)).strip()
-        if line:
-            rows.append((number, _split(line)))
+    lines = [
+        (number, unicodedata.normalize("NFC", entry))
+        for number, line in enumerate(read_lines(path, encoding), 1)
+        if (entry := _COMMENT.sub("", line).strip())
+    ]
+    split = _split_at_tab if all("\t" in line for _, line in lines) else str.split
+    rows = [(number, split(line)) for number, line in lines]
     if not rows:
         raise SenoneError(f"{path}: the lexicon is empty. Each line is a word and its phones.")
     # A bare 1 is a probability only in a column of them: elsewhere it is an X-SAMPA phone.
@@ -72,10 +74,10 @@ def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
     return Lexicon.of(entries)
 
 
-def _split(line: str) -> list[str]:
+def _split_at_tab(line: str) -> list[str]:
     """An entry of several words has them before a tab, which must not make them phones."""
-    head, tab, rest = line.partition("\t")
-    return [" ".join(head.split()), *rest.split()] if tab else line.split()
+    head, _, rest = line.partition("\t")
+    return [" ".join(head.split()), *rest.split()]
 
 
 def _without_stress(phones: set[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A trained model: all that recognition needs."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
@@ -29,6 +29,13 @@ class HeldOut(msgspec.Struct, frozen=True):
     float_wer: float
     integer_wer: float
 
+    def __str__(self) -> str:
+        source = f"{self.speakers} speaker(s)" if self.speakers else "the training speakers"
+        return (
+            f"WER {self.float_wer:.2f}% in float and {self.integer_wer:.2f}% in integers, "
+            f"on {self.words:,} words from {source}"
+        )
+
 
 class Provenance(msgspec.Struct, frozen=True):
     """How a model was trained."""
@@ -37,7 +44,7 @@ class Provenance(msgspec.Struct, frozen=True):
     speakers: int = 0
     seconds: float = 0.0
     seed: int = 0
-    recipe: dict[str, Any] = {}
+    settings: dict[str, str | bool | int | float] = {}
     held_out: HeldOut | None = None
 
 

@@ -21,6 +21,7 @@ from senone.model import Decoding, Model, Provenance
 from senone.network import Layer, Network, Tap
 
 FORMAT_VERSION = 1
+SUFFIX = ".senone"
 
 _LAYER = {"weights": np.int8, "thresholds": np.int32, "scales": np.float32, "biases": np.float32}
 _TREE = {"roots": np.int32, "nodes": np.int32, "questions": np.bool_}
@@ -67,6 +68,20 @@ def save(model: Model, path: PathLike) -> None:
     for index, grams in enumerate(model.lm.orders):
         tensors |= _store(f"lm.{index}", grams, _GRAMS)
     container.write(Path(path), msgspec.json.encode(header), tensors)
+
+
+def check_replaceable(path: PathLike) -> None:
+    """Refuse to save over a file that is not a model: it is likely to be the user's data."""
+    target = Path(path)
+    with naming(path, "write"):
+        if target.suffix == SUFFIX or not target.is_file() or not target.stat().st_size:
+            return
+        try:
+            container.read(target)
+        except ValueError:
+            raise SenoneError(
+                f"{path}: exists and is not a senone model. Choose another name, ending in {SUFFIX}."
+            ) from None
 
 
 def load(path: PathLike) -> Model:

@@ -14,13 +14,16 @@ __all__ = ["Utterance", "read_corpus"]
 _MANIFEST_SUFFIXES = {".jsonl", ".json", ".ndjson", ".manifest"}
 
 
-def read_corpus(source: PathLike, encoding: str | None = None) -> list[Utterance]:
-    """Read a folder or a manifest. Any other file is taken as one untranscribed recording."""
+def read_corpus(source: PathLike, encoding: str | None = None, transcripts: bool = True) -> list[Utterance]:
+    """Read a folder or a manifest. Any other file is taken as one untranscribed recording.
+
+    Without `transcripts`, a folder's text files are not opened.
+    """
     path = Path(source)
     with naming(path, "read"):
         path.stat()
     if path.is_dir():
-        utterances = read_folder(path, encoding)
+        utterances = read_folder(path, encoding, transcripts)
     elif _MANIFEST_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:]):
         utterances = read_manifest(path, encoding)
     else:

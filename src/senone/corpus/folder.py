@@ -12,7 +12,7 @@ from senone.text import fold
 _TRANSCRIPT_SUFFIXES = (".lab", ".txt")
 
 
-def read_folder(root: Path, encoding: str | None) -> list[Utterance]:
+def read_folder(root: Path, encoding: str | None, transcripts: bool) -> list[Utterance]:
     """The folder that a recording is in names its speaker."""
     utterances = []
     for folder, files in _walk(root, set()):
@@ -23,7 +23,7 @@ def read_folder(root: Path, encoding: str | None) -> list[Utterance]:
                 continue
             names = [stem + end for stem in (audio.stem, audio.name) for end in _TRANSCRIPT_SUFFIXES]
             found = [*filter(None, map(exact.get, names)), *map(folded.get, map(fold, names))]
-            transcript = next(filter(None, found), None)
+            transcript = next(filter(None, found), None) if transcripts else None
             text = " ".join(read_lines(transcript, encoding)).strip() if transcript else None
             speaker = None if folder == root else folder.relative_to(root).as_posix()
             utterances.append(Utterance(str(audio), Clip(audio), text, speaker))

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
@@ -143,7 +142,7 @@ def _train_aligned(
     speakers = len({recording.speaker for recording in recordings} - {None})
     provenance = Provenance(
         *(len(recordings), speakers, seconds_of(recordings), job.seed),
-        *(msgspec.to_builtins(recipe), held_out),
+        *(recipe.settings(), held_out),
     )
     network = quantize(twin, recipe.quantize)
     model = Model(front_end, network, dataset.phones, tree, job.lexicon, lm, decoding, provenance)

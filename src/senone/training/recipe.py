@@ -55,7 +55,7 @@ class FinetuneSettings(_Section, frozen=True):
     passes: Passes = 0  # 0 is sized.
     objective: Literal["mmi", "cross_entropy"] = "mmi"
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: Rate = 0.004
+    learning_rate: Rate = 0.012
     weight_decay: Share = 0.1
     batch_size: BatchSize = 0  # In steps; 0 is sized.
     sparsity: Share = 0.03  # Weight of the L1 penalty on activations.
@@ -72,7 +72,7 @@ class QuantizeSettings(_Section, frozen=True):
 class AugmentSettings(_Section, frozen=True):
     tempo: Annotated[float, Meta(ge=0, le=0.5)] = 0.15  # Largest relative change.
     warp: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
-    masking: Share = 0.1  # Of the bands, and of the frames.
+    masking: Share = 0.04  # Of the bands, and of the frames.
     # Shares of the utterances.
     noise: Share = 0.3
     reverberation: Share = 0.15
@@ -89,6 +89,10 @@ class Recipe(_Section, frozen=True):
     finetune: FinetuneSettings = FinetuneSettings()
     quantize: QuantizeSettings = QuantizeSettings()
     augment: AugmentSettings = AugmentSettings()
+
+    def settings(self) -> dict[str, Any]:
+        """Each value by the key that `--set` takes."""
+        return _flatten(msgspec.to_builtins(self))
 
     def sized(self, hours: float) -> "Recipe":
         """Fill in the settings that follow the amount of speech."""
@@ -119,7 +123,7 @@ def load_recipe(source: PathLike = "default", settings: Mapping[str, Any] | None
     except tomllib.TOMLDecodeError as error:
         raise SenoneError(f"{path}: {error}. Correct the TOML.") from None
     values = msgspec.to_builtins(Recipe())
-    known = _flatten(values)
+    known = Recipe().settings()
     for origin, changes in ((f"{path}: ", from_file), ("", _flatten(settings or {}))):
         for key, value in changes.items():
             if key not in known:

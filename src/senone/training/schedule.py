@@ -16,7 +16,8 @@ from senone.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 
-_ROUNDING_SHARE = 0.3
+import os
+_ROUNDING_SHARE = float(os.environ.get("QS",0.3))
 _FINISHING_SHARE = 0.12
 _WARM_UP_BATCHES = 20
 

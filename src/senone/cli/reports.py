@@ -1,0 +1,61 @@
+"""Results as text for people to read."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from senone import Model, Score
+
+_CONFUSIONS = 10
+
+
+def score_text(score: Score) -> str:
+    lines = [
+        f"WER {score.wer:.2f}% ({score.word_errors:,} errors in {score.words:,} words: "
+        f"{score.substitutions:,} substituted, {score.deletions:,} deleted, "
+        f"{score.insertions:,} inserted)",
+        f"CER {score.cer:.2f}% ({score.character_errors:,} errors in {score.characters:,} "
+        f"characters)",
+    ]
+    if score.confusions:
+        lines.append("Commonest confusions (said -> heard):")
+    for said, heard, times in score.confusions[:_CONFUSIONS]:
+        lines.append(f"{times:6,}  {said or '(nothing)'} -> {heard or '(nothing)'}")
+    return "\n".join(lines)
+
+
+def score_object(score: Score) -> dict[str, Any]:
+    confusions = [confusion._asdict() for confusion in score.confusions[:_CONFUSIONS]]
+    rates = {"wer": round(score.wer, 2), "cer": round(score.cer, 2)}
+    return rates | vars(score) | {"confusions": confusions}
+
+
+def model_text(model: Model, path: Path) -> str:
+    from senone.modelfile import FORMAT_VERSION
+    from senone.network import INSTRUCTIONS
+
+    network, source, decoding = model.network, model.provenance, model.decoding
+    words = len(model.lexicon.entries)
+    rows = {
+        "file": f"{path}, {path.stat().st_size:,} bytes, format version {FORMAT_VERSION}",
+        "audio": f"{model.front_end.sample_rate} Hz, {network.bands} mel bands",
+        "network": f"{'-'.join(map(str, network.widths))}, a step every {10 * network.stride} ms",
+        "weights": f"{sum(layer.weights.size for layer in network.layers):,} in int8",
+        "activations": f"{network.activation}, as powers of two up to "
+        f"2^{len(network.layers[0].thresholds) - 1}",
+        "kernel": f"{INSTRUCTIONS.name} on this machine",
+        "units": f"{len(model.phones) - 1} {'phones' if words else 'letters'} and silence, "
+        f"{model.tree.senone_count:,} senones",
+        "lexicon": f"{words:,} words" if words else "none",
+        "language model": f"{len(model.lm.orders)}-gram, {len(model.lm.vocabulary) - 2:,} words",
+        "decoding": f"LM weight {decoding.lm_weight:g}, word penalty {decoding.word_penalty:g}, "
+        f"beam {decoding.beam:g}",
+        "trained on": f"{source.utterances:,} utterances, {source.seconds / 60:.1f} minutes, "
+        f"{source.speakers:,} named speakers, seed {source.seed}",
+        "held out": str(source.held_out or "nothing"),
+    }
+    lines = [f"{name:<16}{value}" for name, value in rows.items()]
+    lines += ["settings", *(f"  {key} = {value}" for key, value in source.settings.items())]
+    return "\n".join(lines)

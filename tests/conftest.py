@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import senone
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = Path(senone.__file__).parent / "sample"
+QUICK = {"finetune.passes": 10, "network.layers": 3, "network.width": 128}
+
+
+def require(present, reason):
+    """Skip for want of data or a system package, except in CI, which must have them."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def run_cli(*arguments, **options):
+    command = [sys.executable, "-m", "senone", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENONE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = ROOT.parent / "shared" / "data"
+    require(folder.is_dir(), "needs the speech corpora in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "sample.senone"
+    senone.train(SAMPLE / "train.jsonl", path, settings=QUICK)
+    return path
+
+
+@pytest.fixture(scope="session")
+def recognizer(model_path):
+    return senone.Recognizer(model_path)

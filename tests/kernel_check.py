@@ -1,0 +1,76 @@
+"""Compares the kernel with shifts and adds, and prints the instructions it used.
+
+A script that needs only numba, so that it can be run for another CPU, or under an emulator.
+"""
+
+import numpy as np
+
+from senone.network import INSTRUCTIONS, Layer, Network, NetworkStream, PackedNetwork, Tap
+
+
+def random_chunks(array, rng, longest):
+    edges = np.cumsum(rng.integers(0, longest, len(array) + 1))
+    return np.split(array, edges[edges < len(array)])
+
+
+def random_network(rng):
+    bands, stride, depth = rng.integers(1, 45), int(rng.integers(1, 4)), rng.integers(1, 5)
+    widths, layers = [bands * stride], []
+    for index in range(depth):
+        taps = tuple(
+            Tap(int(rng.integers(max(0, index - 1), index + 1)), int(rng.integers(-3, 4)))
+            for _ in range(rng.integers(1, 4))
+        )
+        units, inputs = int(rng.integers(1, 150)), sum(widths[tap.source] for tap in taps)
+        weights = rng.integers(-127, 128, (units, inputs))
+        if rng.random() < 0.3:  # The extremes are where a 16-bit sum would saturate.
+            weights = np.where(rng.random((units, 1)) < 0.5, 127, -127) + 0 * weights
+        levels = 1 if index == depth - 1 else rng.integers(2, 8)
+        thresholds = np.sort(rng.normal(0, 1500 * inputs**0.5, (levels, units)), axis=0)
+        ones = np.ones(units, np.float32)
+        layers.append(Layer(taps, weights.astype(np.int8), thresholds.astype(np.int32), ones, ones))
+        widths.append(units)
+    return Network(int(bands), stride, "clip", tuple(layers))
+
+
+def shift_and_add(network, features):
+    """The network with no multiplication: each set bit of an input adds a shifted weight."""
+    steps = -(-len(features) // network.stride)
+    padded = np.zeros((steps * network.stride, network.bands), np.int64)
+    padded[: len(features)] = features
+    sources = [padded.reshape(steps, network.widths[0])]
+    for layer in network.layers:
+        weights = layer.weights.astype(np.int64)
+        sums = np.zeros((steps, layer.units), np.int64)
+        for step in range(steps):
+            inputs = np.concatenate(
+                [
+                    sources[source][step + offset]
+                    if 0 <= step + offset < steps
+                    else np.zeros(network.widths[source], np.int64)
+                    for source, offset in layer.taps
+                ]
+            )
+            for bit in range(7):
+                sums[step] += (weights[:, (inputs >> bit) & 1 == 1] << bit).sum(axis=1)
+        reached = (sums[:, None] >= layer.thresholds).sum(axis=1)
+        sources.append((1 << reached) >> 1)
+    return sums - layer.thresholds[0]
+
+
+def check(seed):
+    rng = np.random.default_rng(seed)
+    network = random_network(rng)
+    stream = NetworkStream(PackedNetwork(network))
+    for frames in (rng.integers(1, 60), 0, 2, rng.integers(400, 500)):
+        features = rng.integers(0, 128, (frames, network.bands)).astype(np.uint8)
+        features[::5] = 127
+        chunks = random_chunks(features, rng, rng.choice((4, 30, 1000)))
+        scores = np.concatenate([*map(stream.push, chunks), stream.finish()])
+        np.testing.assert_array_equal(scores, shift_and_add(network, features))
+
+
+if __name__ == "__main__":
+    for seed in range(8):
+        check(seed)
+    print(INSTRUCTIONS.name)

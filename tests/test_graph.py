@@ -1,0 +1,136 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from builders import random_tree, sentence_cost
+
+from senone.decoder import Decoder, compile_language
+from senone.graph.expand import expand
+from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
+from senone.hmm import ONE_STATE, SILENCE, SILENCE_NAME, THREE_STATE, part_count
+from senone.lexicon import Lexicon
+from senone.lm import estimate
+from senone.model import Decoding
+from senone.pronouncer import Pronouncer
+from senone.search import Limits, Search
+
+PHONES = (SILENCE_NAME, "a", "b", "c")
+# Homophones, a word that begins another, variants, and a word of one phone.
+WORDS = {"x": ["a"], "ab": ["ab"], "aab": ["ab"], "abc": ["abc", "cc"], "ba": ["bca"]}
+LEXICON = Lexicon.of({word: [tuple(v) for v in variants] for word, variants in WORDS.items()})
+PAUSE = 0.3
+UNITS = 10_000
+
+
+def walk(tree, left, phone, right, part):
+    link = tree.roots[phone, part]
+    while link >= 0:
+        side, question, no, yes = tree.nodes[link]
+        link = yes if tree.questions[question, (left, right)[side]] else no
+    return ~link
+
+
+def states_of(phones, tree, topology):
+    padded = [SILENCE, *phones, SILENCE]
+    return [
+        [walk(tree, *padded[at : at + 3], part) for part in state]
+        for at in range(len(phones))
+        for state in topology
+    ]
+
+
+def best_fit(states, misfits):
+    costs = np.r_[0, np.full(len(states), np.inf)]
+    entries, loops = np.array(states).T
+    for row in misfits:
+        costs = np.r_[np.inf, np.minimum(costs[:-1] + row[entries], costs[1:] + row[loops])]
+    return costs[-1]
+
+
+def ways_to_say(words):
+    """Each phone sequence, with the cost of its pauses."""
+    for variants in itertools.product(*(WORDS[word] for word in words)):
+        for pauses in itertools.product((0, 1), repeat=len(words) + 1):
+            phones = [SILENCE] * pauses[0]
+            for variant, pause in zip(variants, pauses[1:], strict=True):
+                phones += [*map(PHONES.index, variant), *[SILENCE] * pause]
+            yield phones, -sum(math.log(PAUSE if pause else 1 - PAUSE) for pause in pauses)
+
+
+def decode(lm, tree, topology, scores, penalty=0.0):
+    language = compile_language(lm, Pronouncer(LEXICON), PHONES, tree, topology, PAUSE)
+    decoder = Decoder(language, Decoding(1.0, penalty, 1000.0, PAUSE), 1 / UNITS, 1)
+    search = decoder.search()
+    search.advance(scores.astype(np.int32))
+    return search.finish(), decoder.read(search.finish())
+
+
+@pytest.mark.parametrize("topology", [ONE_STATE, THREE_STATE])
+@pytest.mark.parametrize("seed", range(8))
+def test_decoding_equals_trying_every_sentence(topology, seed):
+    rng = np.random.default_rng(seed)
+    tree = random_tree(rng, len(PHONES), part_count(topology), 25)
+    # Backing off is an epsilon arc, so the graph is exact only where it never beats a listed
+    # n-gram. That holds for an interpolated bigram.
+    lm = estimate([list(WORDS), *(list(rng.choice(list(WORDS), 3)) for _ in range(4))], order=2)
+    scores = rng.integers(0, 12 * UNITS, (4 * len(topology), tree.senone_count))
+    misfits = (scores.max(axis=1, keepdims=True) - scores) / UNITS
+    costs = {
+        words: sentence_cost(lm, words)
+        + 0.5 * len(words)
+        + min(
+            (
+                cost + best_fit(states_of(phones, tree, topology), misfits)
+                for phones, cost in ways_to_say(words)
+                if 0 < len(phones) <= 4
+            ),
+            default=np.inf,
+        )
+        for length in range(5)
+        for words in itertools.product(WORDS, repeat=length)
+    }
+    path, transcript = decode(lm, tree, topology, scores, penalty=0.5)
+    assert path.cost / UNITS == pytest.approx(min(costs.values()), abs=0.02)
+    assert costs[tuple(transcript.text.split())] == pytest.approx(min(costs.values()), abs=0.02)
+
+
+def planted_scores(states, lengths, senones):
+    spoken = [
+        senone
+        for (entry, loop), length in zip(states, lengths, strict=True)
+        for senone in [entry] + [loop] * (length - 1)
+    ]
+    return np.eye(senones)[spoken] * 50 * UNITS
+
+
+@pytest.mark.parametrize("topology", [ONE_STATE, THREE_STATE])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_planted_sentence_is_recovered_with_its_times(topology, seed):
+    rng = np.random.default_rng(seed)
+    tree = random_tree(rng, len(PHONES), part_count(topology), 25)
+    words = ["ba", "abc", "ab", "x", "ba"]
+    lm = estimate([words, words, ["aab", "x"]])
+    phones = [PHONES.index(p) if p in PHONES else SILENCE for p in "_bcacc_ababca"]
+    lengths = rng.integers(1, 5, (len(phones), len(topology)))
+    states = states_of(phones, tree, topology)
+    _, heard = decode(lm, tree, topology, planted_scores(states, lengths.ravel(), tree.senone_count))
+    edges = np.r_[0, lengths.sum(axis=1).cumsum()] / 100
+    spans = [(1, 4), (4, 6), (7, 9), (9, 10), (10, 13)]
+    assert [(w.word, w.start, w.end, w.confidence) for w in heard.words] == [
+        (word, edges[start], edges[end], 1) for word, (start, end) in zip(words, spans, strict=True)
+    ]
+
+
+def test_alignment_recovers_planted_states_variants_and_pauses():
+    rng = np.random.default_rng(0)
+    tree = random_tree(rng, len(PHONES), 3, 25)
+    phones = [3, 3, SILENCE, 1, 2, 1, SILENCE]
+    lengths = rng.integers(1, 5, 3 * len(phones))
+    graph = expand(transcript_graph([[(1, 2, 3), (3, 3)], [(1,)], [(2, 1)]]), tree, THREE_STATE, NEXT_STATE)
+    search = Search(graph.weigh(UNITS), Limits(100 * UNITS))
+    scores = planted_scores(states_of(phones, tree, THREE_STATE), lengths, tree.senone_count)
+    search.advance(scores.astype(np.int32))
+    path = search.finish()
+    assert ((path.labels[::3] - FIRST_PHONE) // 2).tolist() == phones
+    assert np.diff(path.steps).tolist() == lengths.tolist()

@@ -1,0 +1,73 @@
+import random
+
+import pytest
+
+from senone import SenoneError
+from senone.letter_to_sound import LetterToSound
+from senone.lexicon import Lexicon, read_lexicon
+from senone.pronouncer import Pronouncer
+
+
+def parse(tmp_path, text):
+    (tmp_path / "words.dic").write_text(text)
+    return read_lexicon(tmp_path / "words.dic").entries
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "read R IY D\nread R EH D\n",
+        "READ\tR IY D\nREAD(2)\tR  EH D",
+        "read\tR\tIY\tD\nread\tR\tEH\tD\n",
+        "read R IY\tD\nread  R EH D\t\n",
+        ";;; note\n# note\nread R IY1 D # present\n\nread(2) R EH1 D\nread(3) R EH2 D\n",
+        "read 1.0 R IY D\nread 0.25 R EH D\n",
+        "read 1 R IY D\nread 1 R EH D\n",
+        "read\t0.99\t0.1\t1.0\t1.2\tR IY D\nread\tR EH D\n",
+    ],
+)
+def test_each_way_of_writing_a_lexicon(tmp_path, text):
+    assert parse(tmp_path, text) == {"read": [("R", "IY", "D"), ("R", "EH", "D")]}
+
+
+def test_digits_stay_where_they_are_phones_or_tones(tmp_path):
+    assert parse(tmp_path, "eux 2\nys 1 s\nça s a\n") == (
+        {"eux": [("2",)], "ys": [("1", "s")], "ça": [("s", "a")]}
+    )
+    assert parse(tmp_path, "高 g ao1\n马 m a3\n") == {"高": [("g", "ao1")], "马": [("m", "a3")]}
+    assert parse(tmp_path, "chat t͡ʃ æ t\n#tag h æ ʃ\n")["chat"] == [("t͡ʃ", "æ", "t")]
+
+
+def test_a_broken_line_is_named(tmp_path):
+    with pytest.raises(SenoneError, match=r"words\.dic, line 3: 'no'"):
+        parse(tmp_path, "yes Y EH S\n\nno\n")
+
+
+def test_guesses_follow_the_rules_that_a_lexicon_shows():
+    rng = random.Random(0)
+    sounds = {"sh": "SH", "x": "K S", "ee": "IY", "a": "AA", "o": "OW", "t": "T", "m": "M"}
+
+    def entry():
+        parts = [rng.choice(group) for _ in range(3) for group in (("sh", "x", "t", "m"), ("ee", "a", "o"))]
+        return "".join(parts), [tuple(" ".join(map(sounds.get, parts)).split())]
+
+    known = dict(entry() for _ in range(150))
+    guesser = LetterToSound(known)
+    new = {word: phones for word, phones in (entry() for _ in range(50)) if word not in known}
+    assert {word: [guesser.guess(word)] for word in new} == new
+    assert guesser.guess("tómá") == ("T", "OW", "M", "AA")
+    assert guesser.guess("дом") == ()
+
+
+def test_guesses_for_english(data):
+    entries = dict(read_lexicon(data / "english" / "cmudict.dict").entries)
+    held_out = {word: entries.pop(word) for word in list(entries)[::300]}
+    guesser = LetterToSound(entries)
+    right = sum(guesser.guess(word) in variants for word, variants in held_out.items())
+    assert right / len(held_out) > 0.55
+
+
+def test_letters_are_the_units_without_a_lexicon():
+    pronounce = Pronouncer(Lexicon(), phones="abc")
+    assert pronounce("Cáb's"[:-1]) == [("c", "a", "b")]
+    assert pronounce("dab") == pronounce("42") == pronounce("<unk>") == []

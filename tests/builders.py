@@ -33,7 +33,7 @@ def random_tree(rng, phones, parts, splits):
     for _ in range(splits):
         leaves = [at for at, link in enumerate(links) if link is None and at // parts != SILENCE]
         links[rng.choice(leaves)] = len(asked)
-        asked.append((rng.integers(2), len(asked)))
+        asked.append((rng.integers(4), len(asked)))
         links += [None, None]
     numbers = iter(rng.permutation(phones * parts + splits))
     flat = np.array([~next(numbers) if link is None else link for link in links], np.int32)

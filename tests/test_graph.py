@@ -8,7 +8,7 @@ from builders import random_tree, sentence_cost
 from senone.decoder import Decoder, compile_language
 from senone.graph.expand import expand
 from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
-from senone.hmm import ONE_STATE, SILENCE, SILENCE_NAME, THREE_STATE, part_count
+from senone.hmm import ONE_STATE, SILENCE, SILENCE_NAME, THREE_STATE, part_count, placed
 from senone.lexicon import Lexicon
 from senone.lm import estimate
 from senone.model import Decoding
@@ -18,16 +18,16 @@ from senone.search import Limits, Search
 PHONES = (SILENCE_NAME, "a", "b", "c")
 # Homophones, a word that begins another, variants, and a word of one phone.
 WORDS = {"x": ["a"], "ab": ["ab"], "aab": ["ab"], "abc": ["abc", "cc"], "ba": ["bca"]}
-LEXICON = Lexicon.of({word: [tuple(v) for v in variants] for word, variants in WORDS.items()})
+LEXICON = Lexicon.of({word: [tuple(v) for v in variants] for word, variants in WORDS.items()}, {("abc", ("c", "c")): 0.75})
 PAUSE = 0.3
 UNITS = 10_000
 
 
 def walk(tree, left, phone, right, part):
-    link = tree.roots[phone, part]
+    link, aspects = tree.roots[phone // 4, part], (left // 4, right // 4, phone % 2, phone // 2 % 2)
     while link >= 0:
-        side, question, no, yes = tree.nodes[link]
-        link = yes if tree.questions[question, (left, right)[side]] else no
+        aspect, question, no, yes = tree.nodes[link]
+        link = yes if tree.questions[question, aspects[aspect]] else no
     return ~link
 
 
@@ -48,14 +48,20 @@ def best_fit(states, misfits):
     return costs[-1]
 
 
+def phones_of(text):
+    """Spaces divide words, and _ is a pause."""
+    words = ([SILENCE] if w == "_" else placed([*map(PHONES.index, w)]) for w in text.split())
+    return [phone for word in words for phone in word]
+
+
 def ways_to_say(words):
-    """Each phone sequence, with the cost of its pauses."""
+    """Each phone sequence, with the cost of its variants and pauses."""
     for variants in itertools.product(*(WORDS[word] for word in words)):
         for pauses in itertools.product((0, 1), repeat=len(words) + 1):
             phones = [SILENCE] * pauses[0]
             for variant, pause in zip(variants, pauses[1:], strict=True):
-                phones += [*map(PHONES.index, variant), *[SILENCE] * pause]
-            yield phones, -sum(math.log(PAUSE if pause else 1 - PAUSE) for pause in pauses)
+                phones += phones_of(variant + " _" * pause)
+            yield phones, 0.75 * variants.count("cc") - sum(math.log(PAUSE if pause else 1 - PAUSE) for pause in pauses)
 
 
 def decode(lm, tree, topology, scores, penalty=0.0):
@@ -111,7 +117,7 @@ def test_a_planted_sentence_is_recovered_with_its_times(topology, seed):
     tree = random_tree(rng, len(PHONES), part_count(topology), 25)
     words = ["ba", "abc", "ab", "x", "ba"]
     lm = estimate([words, words, ["aab", "x"]])
-    phones = [PHONES.index(p) if p in PHONES else SILENCE for p in "_bcacc_ababca"]
+    phones = phones_of("_ bca cc _ ab a bca")
     lengths = rng.integers(1, 5, (len(phones), len(topology)))
     states = states_of(phones, tree, topology)
     _, heard = decode(lm, tree, topology, planted_scores(states, lengths.ravel(), tree.senone_count))
@@ -125,12 +131,12 @@ def test_a_planted_sentence_is_recovered_with_its_times(topology, seed):
 def test_alignment_recovers_planted_states_variants_and_pauses():
     rng = np.random.default_rng(0)
     tree = random_tree(rng, len(PHONES), 3, 25)
-    phones = [3, 3, SILENCE, 1, 2, 1, SILENCE]
+    phones = phones_of("cc _ a ba _")
     lengths = rng.integers(1, 5, 3 * len(phones))
     graph = expand(transcript_graph([[(1, 2, 3), (3, 3)], [(1,)], [(2, 1)]]), tree, THREE_STATE, NEXT_STATE)
     search = Search(graph.weigh(UNITS), Limits(100 * UNITS))
     scores = planted_scores(states_of(phones, tree, THREE_STATE), lengths, tree.senone_count)
     search.advance(scores.astype(np.int32))
     path = search.finish()
-    assert ((path.labels[::3] - FIRST_PHONE) // 2).tolist() == phones
+    assert (path.labels[::3] - FIRST_PHONE).tolist() == phones
     assert np.diff(path.steps).tolist() == lengths.tolist()

@@ -57,7 +57,10 @@ def compile_language(
     spoken, unspeakable = {}, []
     for index, word in enumerate(lm.vocabulary[len(MARKERS) :], len(MARKERS)):
         if variants := pronouncer(word):
-            spoken[index] = [tuple(numbers[phone] for phone in variant) for variant in variants]
+            spoken[index] = {
+                tuple(numbers[phone] for phone in variant): pronouncer.cost(word, variant)
+                for variant in variants
+            }
         elif not word.startswith("<"):
             unspeakable.append(word)
     if not spoken:

@@ -1,5 +1,6 @@
 """How phones in context become sequences of senones: the topology and the tree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,26 @@ from senone.arrays import Bools, Ints
 
 SILENCE = 0  # Also the context at the edges of an utterance.
 SILENCE_NAME = "<sil>"
-LEFT, RIGHT = 0, 1
+
+# A *placed* phone is phone << PLACE_BITS, plus these flags for its place in its word.
+BEGINS_WORD, ENDS_WORD = 1, 2
+PLACE_BITS = 2
+
+# What the tree can ask about: the two neighbours, and the two flags as 0 or 1.
+LEFT, RIGHT, BEGINS, ENDS = ASPECTS = range(4)
+
+
+def placed(phones: Sequence[int]) -> list[int]:
+    """Place the phones of one word."""
+    marked = [phone << PLACE_BITS for phone in phones]
+    marked[0] |= BEGINS_WORD
+    marked[-1] |= ENDS_WORD
+    return marked
+
+
+def contexts_of(left: Ints, phone: Ints, right: Ints) -> Ints:
+    """Shape (ASPECTS, triphones), for placed phones between plain ones."""
+    return np.stack((left, right, (phone & BEGINS_WORD) > 0, (phone & ENDS_WORD) > 0))
 
 
 class State(NamedTuple):
@@ -36,28 +56,28 @@ def part_count(topology: Topology) -> int:
 
 @dataclass(frozen=True)
 class Tree:
-    """Ties the parts of triphones into senones, by asking about the neighbouring phones.
+    """Ties the parts of triphones into senones, by asking about their context.
 
     A link is the index of a node or, if negative, the complement (~) of a senone.
     """
 
     roots: Ints  # (phones, parts) links
-    nodes: Ints  # (nodes, 4): the side asked about, the question, the links for no and for yes
+    nodes: Ints  # (nodes, 4): the aspect asked about, the question, the links for no and for yes
     questions: Bools  # (questions, phones) sets of phones
 
     def __post_init__(self) -> None:
         if not (
             self.roots.ndim == 2
-            and self.roots.size
+            and len(self.roots) > 1
             and self.nodes.shape[1:] == (4,)
             and self.questions.shape[1:] == (len(self.roots),)
         ):
             raise ValueError("the shapes of the tree do not agree")
-        side, question, links = self.nodes[:, 0], self.nodes[:, 1], self.nodes[:, 2:]
+        aspect, question, links = self.nodes[:, 0], self.nodes[:, 1], self.nodes[:, 2:]
         forward = (links < 0) | (links > np.arange(len(links))[:, None])
         every_link = np.sort(np.concatenate((self.roots, links), axis=None))
         if not (
-            np.isin(side, (LEFT, RIGHT)).all()
+            np.isin(aspect, ASPECTS).all()
             and ((question >= 0) & (question < len(self.questions))).all()
             and forward.all()
             and np.array_equal(every_link, np.arange(-self.senone_count, len(self.nodes)))
@@ -74,9 +94,9 @@ class Tree:
         return self.roots.size + len(self.nodes)
 
     def senones(self, left: Ints, phone: Ints, right: Ints) -> Ints:
-        """Shape (triphones, parts)."""
-        links = self.roots[phone]
-        contexts = np.stack((left, right))
+        """Shape (triphones, parts), for placed phones between plain ones."""
+        links = self.roots[phone >> PLACE_BITS]
+        contexts = contexts_of(left, phone, right)
         triphone, part = np.nonzero(links >= 0)
         while len(triphone):
             nodes = self.nodes[links[triphone, part]]

@@ -12,9 +12,11 @@ from senone.text import fold
 
 Pronunciation = tuple[str, ...]
 Entries = dict[str, list[Pronunciation]]
+Costs = dict[tuple[str, Pronunciation], float]
 
 MAX_WORD_LENGTH = 200
 
+_ROW = re.compile(r"^([^\t\n]*)\t([^\t\n]+)\t(\d{1,2}\.\d+)?$", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*(;;;|#+(\s|$)|##).*|\s#(\s.*|[^\W\d].*)?$")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"\d*[.,]\d+(e-?\d+)?|\d+e-\d+")
@@ -26,21 +28,39 @@ _ARPABET = re.compile(r"[A-Za-z]{1,3}\d?")
 class Lexicon:
     """Folded words and their pronunciations. When it is empty, letters are the units."""
 
-    text: str = ""  # A line per pronunciation: the word, a tab, the phones.
+    text: str = ""  # A line per pronunciation, with tabs: the word, the phones and perhaps a cost.
 
     @staticmethod
-    def of(entries: Entries) -> "Lexicon":
-        lines = (f"{word}\t{' '.join(p)}\n" for word, variants in entries.items() for p in variants)
-        return Lexicon("".join(lines))
+    def of(entries: Entries, costs: Costs | None = None) -> "Lexicon":
+        costs = costs or {}
+        return Lexicon(
+            "".join(
+                f"{word}\t{' '.join(phones)}\t{costs.get((word, phones)) or ''}\n"
+                for word, variants in entries.items()
+                for phones in variants
+            )
+        )
+
+    @property
+    def entries(self) -> Entries:
+        return self._parsed[0]
+
+    @property
+    def costs(self) -> Costs:
+        """Of the variants that training heard less often than their word's commonest."""
+        return self._parsed[1]
 
     @cached_property
-    def entries(self) -> Entries:
-        """Parsed on first use, since recognising with a cached graph needs none of them."""
+    def _parsed(self) -> tuple[Entries, Costs]:
+        """Parsed on first use, since recognising with a cached graph needs none of it."""
         entries: Entries = {}
-        for line in self.text.split("\n")[:-1]:
-            word, _, phones = line.partition("\t")
-            entries.setdefault(word, []).append(tuple(map(sys.intern, phones.split(" "))))
-        return entries
+        costs: Costs = {}
+        for word, spelt, cost in _ROW.findall(self.text):
+            phones = tuple(map(sys.intern, spelt.split(" ")))
+            entries.setdefault(word, []).append(phones)
+            if cost:
+                costs[word, phones] = float(cost)
+        return entries, costs
 
 
 def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:

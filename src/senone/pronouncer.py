@@ -35,6 +35,10 @@ class Pronouncer:
             self.guessed[word] = found
         return [found] if found else []
 
+    def cost(self, word: str, pronunciation: Pronunciation) -> float:
+        """In nats: how much rarer this is than the word's commonest pronunciation."""
+        return self._lexicon.costs.get((fold(word), pronunciation), 0.0)
+
     def _listed(self, key: str) -> list[Pronunciation]:
         variants = self._lexicon.entries.get(key, [])
         return [v for v in variants if self._phones is None or self._phones.issuperset(v)]

@@ -13,7 +13,7 @@ import numpy as np
 from senone.arrays import Bools, Floats, Ints
 from senone.graph.arcs import FINAL, LABEL, NO_SENONE, SENONE, START, TARGET, Graph
 from senone.graph.phones import EPSILON, FINISH, PhoneGraph
-from senone.hmm import SILENCE, Topology, Tree
+from senone.hmm import PLACE_BITS, SILENCE, Topology, Tree
 
 _MAX_COPIED_ARCS = 3
 
@@ -43,7 +43,8 @@ def expand(graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int =
     """Each label is passed at the moment its phone starts, and `inner_label` between states."""
     junctions = _Junctions(graph, len(tree.roots))
     junction, arc = _leaving(graph, junctions.states, graph.phones != EPSILON)
-    senones, hmm = _hmms(tree, junctions, junction, np.maximum(graph.phones[arc], SILENCE))
+    right = np.maximum(graph.phones[arc], SILENCE) >> PLACE_BITS
+    senones, hmm = _hmms(tree, junctions, junction, right)
     order = np.argsort(junction * len(senones) + hmm, kind="stable")
     junction, arc, hmm = junction[order], arc[order], hmm[order]
     is_first = np.r_[True, (junction[1:] != junction[:-1]) | (hmm[1:] != hmm[:-1])]
@@ -91,8 +92,8 @@ class _Junctions:
 
     def __init__(self, graph: PhoneGraph, phone_count: int) -> None:
         self._graph = graph
-        self.nothing = phone_count
-        self.base = phone_count + 1
+        self.nothing = phone_count << PLACE_BITS
+        self.base = self.nothing + 1
         spoken = graph.phones >= 0
         origin = self._code(np.array([graph.start]), SILENCE, self.nothing)
         pairs = self._close(np.r_[origin, self._code(graph.targets, SILENCE, graph.phones)[spoken]])
@@ -116,7 +117,8 @@ class _Junctions:
 
     def _code(self, state: Ints, left: Ints | int, pending: Ints | int) -> Ints:
         # Silence has no context, and the start of the audio is a context like silence.
-        context = np.where(np.equal(pending, SILENCE) | np.equal(left, self.nothing), SILENCE, left)
+        silent = np.equal(pending, SILENCE) | np.equal(left, self.nothing)
+        context = np.where(silent, SILENCE, left >> PLACE_BITS << PLACE_BITS)
         codes: Ints = (state.astype(np.int64) * self.base + context) * self.base + pending
         return codes
 
@@ -160,7 +162,7 @@ def _hmms(tree: Tree, junctions: _Junctions, junction: Ints, right: Ints) -> tup
     codes = (junctions.left[junction] * base + junctions.pending[junction]) * base + right
     triphones = _distinct(codes)
     left, phone, right = triphones // base**2, triphones // base % base, triphones % base
-    senones = tree.senones(left, phone % junctions.nothing, right)
+    senones = tree.senones(left >> PLACE_BITS, phone % junctions.nothing, right)
     senones[phone == junctions.nothing] = NO_SENONE
     distinct, which = np.unique(senones, axis=0, return_inverse=True)
     return distinct, which.ravel()[np.searchsorted(triphones, codes)]

@@ -16,7 +16,7 @@ PhoneArc = tuple[int, int, int, int, float]
 
 @dataclass(frozen=True)
 class PhoneGraph:
-    """An entry per arc, sorted by source. The graph starts in state `start`."""
+    """An entry per arc, sorted by source. Phones are placed. The graph starts in state `start`."""
 
     start: int
     sources: Ints

@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import kaldifst
 
 from senone.graph.labels import BOUNDARY_BITS, PAUSE_START, WORD_START
 from senone.graph.phones import EPSILON, FINISH, PhoneArc, PhoneGraph
-from senone.hmm import SILENCE
+from senone.hmm import BEGINS_WORD, SILENCE, placed
 from senone.lm import BEGIN, END, NGram
 
-Variants = Sequence[tuple[int, ...]]
+Costs = Mapping[tuple[int, ...], float]  # Of each of a word's pronunciations.
 
 _IMPOSSIBLE_COST = 200.0  # ARPA files write a probability of zero as 10^-99.
 # Input symbols: 0 is epsilon, positive even ones are phones, and odd ones keep paths apart.
@@ -20,7 +20,7 @@ _BACKOFF = 1
 
 
 def sentence_graph(
-    lm: NGram, pronunciations: Mapping[int, Variants], pause_probability: float
+    lm: NGram, pronunciations: Mapping[int, Costs], pause_probability: float
 ) -> PhoneGraph:
     """Words are numbered as in `lm`. Those without a pronunciation are left out."""
     backoff_word = len(lm.vocabulary)
@@ -34,12 +34,12 @@ def sentence_graph(
     return _read_back(fst)
 
 
-def _symbol(phone: int, boundary: int) -> int:
-    return 2 * ((phone << BOUNDARY_BITS | boundary) + 1)
+def _symbol(phone: int) -> int:
+    return 2 * (phone + 1)
 
 
 def _lexicon_fst(
-    pronunciations: Mapping[int, Variants], pause_probability: float, backoff_word: int
+    pronunciations: Mapping[int, Costs], pause_probability: float, backoff_word: int
 ) -> Any:
     fst = kaldifst.StdVectorFst()
 
@@ -50,27 +50,26 @@ def _lexicon_fst(
     before_word = fst.add_state()
     fst.set_final(before_word, 0)
     add(after_word, 0, 0, -math.log1p(-pause_probability), before_word)
-    add(after_word, _symbol(SILENCE, PAUSE_START), 0, -math.log(pause_probability), before_word)
+    add(after_word, _symbol(SILENCE), 0, -math.log(pause_probability), before_word)
     add(before_word, _BACKOFF, backoff_word, 0, before_word)
     spoken = [(word, phones) for word, variants in pronunciations.items() for phones in variants]
     homophones = Counter(phones for _, phones in spoken)
-    prefixes = {phones[:end] for phones in homophones for end in range(1, len(phones))}
     used = Counter[tuple[int, ...]]()
     for word, phones in spoken:
-        symbols = [_symbol(phones[0], WORD_START), *(_symbol(phone, 0) for phone in phones[1:])]
+        symbols = [_symbol(phone) for phone in placed(phones)]
         # Determinisation must know the word by its end, to put its label inside it.
-        if homophones[phones] > 1 or phones in prefixes:
+        if homophones[phones] > 1:
             used[phones] += 1
             symbols.append(_BACKOFF + 2 * used[phones])
-        source = before_word
+        source, label, cost = before_word, word, pronunciations[word][phones]
         for position, symbol in enumerate(symbols, 1):
             target = fst.add_state() if position < len(symbols) else after_word
-            add(source, symbol, word if position == 1 else 0, 0, target)
-            source = target
+            add(source, symbol, label, cost, target)
+            source, label, cost = target, 0, 0
     return fst
 
 
-def _ngram_fst(lm: NGram, spoken: Mapping[int, Variants], backoff_word: int) -> Any:
+def _ngram_fst(lm: NGram, spoken: Mapping[int, Costs], backoff_word: int) -> Any:
     table = {
         gram: costs
         for gram, costs in lm.table().items()
@@ -106,7 +105,8 @@ def _read_back(fst: Any) -> PhoneGraph:
     for state in range(fst.num_states):
         for arc in kaldifst.ArcIterator(fst, state):
             symbol = arc.ilabel
-            phone, boundary = divmod(symbol // 2 - 1, 1 << BOUNDARY_BITS)
+            phone = symbol // 2 - 1
+            boundary = PAUSE_START if phone == SILENCE else WORD_START * (phone & BEGINS_WORD)
             if symbol == 0 or symbol % 2:
                 phone, boundary = EPSILON, 0
             label = arc.olabel << BOUNDARY_BITS | boundary

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from itertools import count
 
 from senone.graph.phones import EPSILON, FINISH, PhoneArc, PhoneGraph
-from senone.graph.sentences import Variants
-from senone.hmm import SILENCE
+from senone.hmm import SILENCE, placed
 
-# Labels: every phone has FIRST_PHONE + 2 * phone + (1 if it starts a word).
+Variants = Sequence[tuple[int, ...]]
+
+# Labels: every phone has FIRST_PHONE plus its placed number.
 NEXT_STATE = 1
 FIRST_PHONE = 2
 
@@ -20,7 +21,7 @@ def transcript_graph(words: Sequence[Variants], pause_probability: float = 0.5) 
 
     def optional_pause(source: int) -> int:
         target = next(states)
-        label = FIRST_PHONE + 2 * SILENCE
+        label = FIRST_PHONE + SILENCE
         arcs.append((source, target, SILENCE, label, -math.log(pause_probability)))
         arcs.append((source, target, EPSILON, 0, -math.log1p(-pause_probability)))
         return target
@@ -30,9 +31,9 @@ def transcript_graph(words: Sequence[Variants], pause_probability: float = 0.5) 
         after = next(states)
         for phones in variants:
             source = before
-            for position, phone in enumerate(phones, 1):
+            for position, phone in enumerate(placed(phones), 1):
                 target = next(states) if position < len(phones) else after
-                arcs.append((source, target, phone, FIRST_PHONE + 2 * phone + (position == 1), 0))
+                arcs.append((source, target, phone, FIRST_PHONE + phone, 0))
                 source = target
         before = optional_pause(after)
     arcs.append((before, before, FINISH, 0, 0))

@@ -5,18 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.arrays import Ints
-from senone.hmm import SILENCE, THREE_STATE, Topology, Tree
+from senone.hmm import BEGINS_WORD, PLACE_BITS, SILENCE, THREE_STATE, Topology, Tree
 
 
 class Alignment(NamedTuple):
-    phones: Ints
-    starts_word: Ints  # 1 on the first phone of a word, else 0.
+    phones: Ints  # Placed.
     starts: Ints  # (phones, 3): the first frame of each GMM state.
     frames: int
 
     def triphones(self) -> tuple[Ints, Ints, Ints]:
-        padded = np.r_[SILENCE, self.phones, SILENCE]
+        padded = np.r_[SILENCE, self.phones >> PLACE_BITS, SILENCE]
         return padded[:-2], self.phones, padded[2:]
+
+    def pronunciations(self) -> list[tuple[int, ...]]:
+        """The plain phones of each word."""
+        spoken = self.phones[self.phones != SILENCE]
+        words = np.split(spoken >> PLACE_BITS, np.flatnonzero(spoken & BEGINS_WORD))
+        return [tuple(word.tolist()) for word in words[1:]]
 
     def part_lengths(self, topology: Topology, stride: int) -> Ints:
         """Shape (phones, parts): the frames in each part of each phone, which may be none."""

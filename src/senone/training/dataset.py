@@ -13,7 +13,7 @@ from senone.corpus import Utterance
 from senone.errors import SenoneError, some
 from senone.features import BANDS, FRAMES_PER_SECOND, LOG_ONE, log_mel
 from senone.files import naming
-from senone.graph.sentences import Variants
+from senone.graph.transcript import Variants
 from senone.hmm import SILENCE_NAME, THREE_STATE
 from senone.lexicon import Lexicon, Pronunciation
 from senone.progress import Track

@@ -28,7 +28,7 @@ class Examples:
         rng: np.random.Generator,
     ) -> None:
         topology = topology_for(stride)
-        pause = Alignment(np.array([SILENCE]), np.array([0]), np.array([[0, 1, 2]]), 3)
+        pause = Alignment(np.array([SILENCE]), np.array([[0, 1, 2]]), 3)
         starts, pairs = zip(
             *(alignment.states(tree, topology) for alignment in (pause, *(a for _, a in aligned))),
             strict=True,

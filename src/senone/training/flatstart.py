@@ -133,7 +133,6 @@ class _Aligner:
                 search.advance((nats * _SCORES_PER_NAT).astype(np.int32))
             path = search.finish()
             if path.complete:
-                phones, starts_word = np.divmod(path.labels[::_STATES] - FIRST_PHONE, 2)
                 starts = path.steps[:-1].reshape(-1, _STATES).copy()
-                return Alignment(phones, starts_word, starts, len(features))
+                return Alignment(path.labels[::_STATES] - FIRST_PHONE, starts, len(features))
         return None

@@ -32,11 +32,15 @@ class MutualInformation:
         log_priors: Floats,
         smoothing: float,
         tolerance: int,
+        boost: float,
+        power: float,
     ) -> None:
+        self._boost = boost
         count = len(units)
         codes = np.concatenate([sequence[:-1] * count + sequence[1:] for sequence in sequences])
         codes, times = np.unique(codes, return_counts=True)
         before, after = np.divmod(codes, count)
+        times = times**power
         chances = (times / np.bincount(before, times, count)[before]).astype(np.float32)
         unigram = np.bincount(np.concatenate(sequences), minlength=count) + 1
         self._tables = (
@@ -63,19 +67,20 @@ class MutualInformation:
     def _group(self, scores: Tensor, labels: Ints, units: Ints, gradient: Tensor) -> float:
         rows, steps, senones = scores.shape
         odds = torch.empty(steps * senones, _LANES)
-        odds[:, :rows], odds[:, rows:] = scores.flatten(1).T, 0
+        logs = scores.float()
+        logs = logs - logs.amax(dim=2, keepdim=True)
+        odds[:, :rows], odds[:, rows:] = logs.clamp_(min=_FLOOR).exp_().flatten(1).T, 1
         odds = odds.view(steps, senones, _LANES)
-        odds.sub_(odds.amax(dim=1, keepdim=True)).clamp_(min=_FLOOR).exp_()
         gaps = np.nonzero(labels == GAP)
         likelihoods = odds.numpy()
         likelihoods[gaps[1], :, gaps[0]] = 1
         slopes = np.empty_like(likelihoods)
         _softmax(likelihoods, self._priors, self._smoothing, slopes)
-        totals = _denominator(likelihoods, *self._tables, slopes)
         weight = 1 + self._smoothing
-        value = np.log(totals[:, :rows]).sum() - _numerator(
-            likelihoods, self._tables[0], labels, units, self._tolerance, weight, slopes
+        value = -_numerator(
+            likelihoods, self._tables[0], labels, units, self._tolerance, weight, slopes, self._boost
         )
+        value += np.log(_denominator(likelihoods, *self._tables, slopes)[:, :rows]).sum()
         slopes[gaps[1], :, gaps[0]] = 0
         gradient.copy_(torch.from_numpy(slopes).flatten(0, 1)[:, :rows].T.view(scores.shape))
         return float(value)
@@ -187,6 +192,7 @@ def _numerator(
     tolerance: int,
     weight: float,
     slopes: Floats,
+    boost: float,
 ) -> float:
     """Take `weight` times the posteriors from `slopes`. Returns the log of the rows' totals."""
     steps = labels.shape[1]
@@ -194,6 +200,7 @@ def _numerator(
     lowest, highest = np.empty(steps, np.int64), np.empty(steps, np.int64)
     forward, totals = np.empty((steps + 1, steps + 1)), np.empty(steps)
     backward = np.empty((2, steps + 1))
+    right, shares = np.empty(2 * steps, np.int64), np.empty(2 * steps)
     log_total = 0.0
     for row in range(len(labels)):
         _segment(table, labels[row], units[row], segment_at, senones)
@@ -216,12 +223,17 @@ def _numerator(
         for step in range(steps - 1, -1, -1):
             later, earlier = step & 1, ~step & 1
             backward[earlier] = 0
+            count = 0
             for s in range(lowest[step], highest[step] + 1):
                 for part in range(2):
                     senone = senones[s, part]
                     rest = backward[later, s + 1] * likelihoods[step, senone, row] / totals[step]
                     backward[earlier, s + part] += rest
-                    slopes[step, senone, row] -= weight * forward[step, s + part] * rest
+                    right[count], shares[count] = senone, forward[step, s + part] * rest
+                    count += 1
+            for index in range(count if units[row, step] != GAP else 0):
+                slopes[step, right[index], row] -= weight * shares[index]
+                likelihoods[step, right[index], row] *= np.exp(-boost * shares[index])
     return log_total
 
 

@@ -36,13 +36,13 @@ from senone.training.quantize import quantize
 from senone.training.recipe import Recipe
 from senone.training.schedule import Data, FineTuning, grow
 from senone.training.tying import grow_tree
+from senone.training.variants import Aligned, pause_probability, weigh_variants
 
 _log = logging.getLogger(__name__)
 
 _FEATURE_DEVIATION = 8
 _BEAM = 13.0
 
-Aligned = Sequence[tuple[Recording, Alignment]]
 
 
 class Job(NamedTuple):
@@ -111,6 +111,7 @@ def _train_aligned(
     front_end = FrontEnd(dataset.rate, speech_shape(recordings).round().astype(np.int16))
     examples = Examples(aligned, tree, front_end, stride, recipe.augment, noises, rng)
     decoding = _starting_point(recipe, aligned)
+    job = job._replace(lexicon=weigh_variants(job.lexicon, dataset.phones, aligned))
     lm = job.lm or estimate([recording.words for recording in recordings])
     language = compile_language(lm, Pronouncer(job.lexicon, dataset.phones), dataset.phones, tree, topology, decoding.pause_probability)
 
@@ -125,7 +126,7 @@ def _train_aligned(
     loss = cross_entropy(log_priors)
     grow(twin, data(kept), loss, recipe, rng, job.track)
     if recipe.finetune.objective == "mmi":
-        loss = MutualInformation(examples.units, examples.sequences, log_priors, recipe.finetune.xent, recipe.finetune.tolerance)
+        loss = MutualInformation(examples.units, examples.sequences, log_priors, recipe.finetune.xent, recipe.finetune.tolerance, recipe.finetune.boost, recipe.finetune.power)
     fine_tuning = FineTuning(twin, loss, recipe, rng)
     fine_tuning.begin(data(kept), job.track)
     held_out = None
@@ -153,6 +154,4 @@ def _train_aligned(
 def _starting_point(recipe: Recipe, aligned: Aligned) -> Decoding:
     # Cross-entropy counts each frame as independent evidence, which the LM weight makes up for.
     lm_weight = 1.0 if recipe.finetune.objective == "mmi" else 6 / recipe.network.stride
-    pauses = sum(int((alignment.phones == SILENCE).sum()) for _, alignment in aligned)
-    chances = sum(len(recording.words) + 1 for recording, _ in aligned)
-    return Decoding(lm_weight, 0.0, _BEAM, round((pauses + 1) / (chances + 2), 3))
+    return Decoding(lm_weight, 0.0, _BEAM, pause_probability(aligned))

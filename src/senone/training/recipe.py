@@ -35,7 +35,7 @@ class TreeSettings(_Section, frozen=True):
 
 class NetworkSettings(_Section, frozen=True):
     activation: Activation = "clip"
-    layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] = 6
+    layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] = 4
     width: Annotated[int, Meta(ge=0, le=4096)] = 0  # 0 is sized.
     stride: Annotated[int, Meta(ge=1, le=MAX_STRIDE)] = 3
     input_context: Annotated[int, Meta(ge=0, le=MAX_OFFSET)] = 1  # Steps on each side.
@@ -55,12 +55,14 @@ class FinetuneSettings(_Section, frozen=True):
     passes: Passes = 0  # 0 is sized.
     objective: Literal["mmi", "cross_entropy"] = "mmi"
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: Rate = 0.012
+    learning_rate: Rate = 0.02
     weight_decay: Share = 0.1
     batch_size: BatchSize = 0  # In steps; 0 is sized.
-    sparsity: Share = 0.03  # Weight of the L1 penalty on activations.
+    sparsity: Share = 0.2  # Weight of the L1 penalty on activations.
     xent: float = 0.1
     tolerance: int = 2
+    boost: float = 1.5
+    power: float = 1.0
 
 
 class QuantizeSettings(_Section, frozen=True):

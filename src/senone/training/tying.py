@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.arrays import Bools, Floats, Ints
-from senone.hmm import LEFT, RIGHT, SILENCE, Topology, Tree, part_count
+from senone.hmm import ASPECTS, PLACE_BITS, SILENCE, Topology, Tree, contexts_of, part_count
 from senone.training.alignment import Alignment
 from senone.training.cepstra import gaussians, moments
 
 _LEAST_FRAMES = 50
 _VARIANCE_FLOOR = 0.02
 _MERGE_EVERY = 500
-_PHONE, _PART = 2, 3  # Columns of a context, after LEFT and RIGHT.
+_PHONE, _PART = 4, 5  # Columns of a context, after the ASPECTS.
 
 
 class _Split(NamedTuple):
@@ -41,7 +41,7 @@ def grow_tree(
     contexts, sums = _statistics(aligned, topology, stride)
     floor = _VARIANCE_FLOOR * gaussians(sums.sum(axis=0), np.array(1e-3))[2]
     questions = _questions(contexts, sums, phone_count, floor)
-    sides = (LEFT, RIGHT) if right_context else (LEFT,)
+    sides = ASPECTS if right_context else (0,1)
     links: list[int | None] = [None] * (phone_count * parts)  # The roots, then two for each node.
     asked: list[tuple[int, int]] = []
     candidates: list[_Split] = []
@@ -77,7 +77,7 @@ def grow_tree(
 def _statistics(
     aligned: Iterable[tuple[Floats, Alignment]], topology: Topology, stride: int
 ) -> tuple[Ints, Floats]:
-    """Each distinct (left, right, phone, part), and the summed moments of its frames."""
+    """Each distinct context, phone and part, and the summed moments of its frames."""
     contexts: list[Ints] = []
     sums: list[Floats] = []
 
@@ -90,7 +90,8 @@ def _statistics(
         lengths = alignment.part_lengths(topology, stride)
         left, phones, right = alignment.triphones()
         at, part = np.nonzero(lengths)
-        contexts.append(np.stack((left[at], right[at], phones[at], part), axis=1))
+        aspects = contexts_of(left, phones, right)[:, at]
+        contexts.append(np.vstack((aspects, phones[at] >> PLACE_BITS, part)).T)
         starts = np.cumsum(lengths[at, part]) - lengths[at, part]
         sums.append(np.add.reduceat(moments(features), starts))
         if len(sums) > _MERGE_EVERY:

@@ -1,0 +1,45 @@
+"""A module imports only from the rows above its own, and only training imports torch."""
+
+import ast
+
+import pytest
+from conftest import ROOT
+
+SOURCE = ROOT / "src" / "senone"
+ROWS = [
+    "errors arrays progress jit simd",
+    "files text fixedpoint",
+    "audio container",
+    "corpus features lexicon lm hmm",
+    "letter_to_sound graph network",
+    "pronouncer search",
+    "model",
+    "modelfile decoder scoring",
+    "graphcache",
+    "recognizer",
+    "training",
+    "api",
+    "__init__",
+    "cli",
+    "__main__",
+]
+ROW_OF = {name: number for number, row in enumerate(ROWS) for name in row.split()}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("path", sorted(p.relative_to(SOURCE) for p in SOURCE.rglob("*.py")), ids=str)
+def test_imports_point_upwards(path):
+    own = path.parts[0].removesuffix(".py")
+    for package, *rest in imports(SOURCE / path):
+        assert package != "torch" or own == "training"
+        if package == "senone":
+            other = rest[0] if rest and rest[0] in ROW_OF else "__init__"
+            assert other == own or ROW_OF[other] < ROW_OF[own], f"{path} imports {other}"

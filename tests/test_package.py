@@ -1,0 +1,51 @@
+"""The package as users install it: outside the checkout, and without torch."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT, SAMPLE
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Runs `senone` from a wheel, in a new environment that holds only its requirements."""
+    folder = tmp_path_factory.mktemp("installed")
+    for command in (
+        (sys.executable, "-m", "build", "--outdir", folder, ROOT),
+        (sys.executable, "-m", "venv", folder / "venv"),
+    ):
+        done = run(*command)
+        assert done.returncode == 0, done.stderr
+    programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    done = run(programs / "python", "-m", "pip", "install", "--no-compile", *folder.glob("*.whl"))
+    assert done.returncode == 0, done.stderr
+    assert run(programs / "python", "-c", "import torch").returncode != 0
+    environment = os.environ | {"SENONE_CACHE": str(folder / "cache")}
+    return folder, lambda *arguments: run(programs / "senone", *arguments, cwd=folder, env=environment)
+
+
+def test_recognition_needs_no_torch(installed, model_path, recognizer):
+    folder, senone = installed
+    sample = next(folder.glob("venv/**/senone/sample/test.jsonl"))
+    done = senone("eval", model_path, sample, "--json")
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["wer"] == round(recognizer.evaluate(SAMPLE / "test.jsonl").wer, 2)
+
+
+def test_training_without_torch_says_what_to_install(installed):
+    done = installed[1]("demo")
+    assert done.returncode == 1
+    assert "[train]" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_recipes_are_installed_and_the_sample_is_small(installed):
+    assert next(installed[0].glob("venv/**/senone/training/recipes/default.toml")).is_file()
+    assert sum(path.stat().st_size for path in SAMPLE.rglob("*")) < 2_000_000

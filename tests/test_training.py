@@ -1,0 +1,116 @@
+"""Whole training runs, on the kinds of corpus that people bring."""
+
+import json
+import logging
+
+import numpy as np
+import pytest
+import soundfile
+from builders import read_samples, write_corpus
+from conftest import QUICK, SAMPLE
+
+import senone
+from senone.corpus import read_corpus
+from senone.training.recipe import load_recipe
+
+TRAIN, TEST = (read_corpus(SAMPLE / f"{part}.jsonl") for part in ("train", "test"))
+BRIEF = QUICK | {"finetune.passes": 3}
+
+
+def test_some_speakers_are_held_out_and_then_used(recognizer):
+    provenance = recognizer.model.provenance
+    assert (provenance.utterances, provenance.speakers) == (len(TRAIN), 40)
+    assert 3 <= provenance.held_out.speakers <= 6
+    assert provenance.held_out.integer_wer < min(provenance.held_out.float_wer + 4, 15)
+
+
+def test_a_narrow_band_corpus_with_no_speaker_names(tmp_path, caplog):
+    manifest = write_corpus(tmp_path, TRAIN[::2], rate=8000, speakers=False)
+    model = senone.train(manifest, settings=QUICK | {"finetune.passes": 20})
+    assert model.front_end.sample_rate == 8000
+    assert (model.provenance.speakers, model.provenance.held_out.speakers) == (0, 0)
+    assert senone.Recognizer(model).evaluate(SAMPLE / "test.jsonl").wer < 15
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+def test_a_folder_from_one_speaker_with_some_bad_files(tmp_path, caplog):
+    good = [utterance for utterance in TRAIN if utterance.speaker == "m1"]
+    speech = read_samples(good[0].clip)
+    files = {f"take {n}": (read_samples(u.clip), u.text.title() + ".") for n, u in enumerate(good)}
+    files |= {
+        "empty": (speech[:0], "stop"),
+        "hurried": (speech[:800], "open the kitchen window"),
+        "mute": (speech * 0, "stop"),
+        "number": (speech, "call 911"),
+        "untold": (speech, None),
+        "nothing said": (speech * 0, ""),
+    }
+    for name, (samples, text) in files.items():
+        soundfile.write(tmp_path / f"{name}.wav", samples, 16000)
+        if text is not None:
+            (tmp_path / f"{name}.txt").write_text(text, encoding="utf-16")
+    (tmp_path / "phone.m4a").write_bytes(bytes(100))
+    (tmp_path / "phone.txt").write_text("stop")
+    model = senone.train(tmp_path)
+    assert (model.provenance.utterances, model.provenance.held_out) == (len(good) + 1, None)
+    for name in ("empty.wav", "hurried.wav", "mute.wav", "(911)", "untold.wav", "phone.m4a"):
+        assert name in caplog.text
+    assert senone.Recognizer(model).transcribe(speech).text == good[0].text.title()
+
+
+def test_a_single_utterance_trains(tmp_path):
+    model = senone.train(write_corpus(tmp_path, TRAIN[:1]), settings=BRIEF)
+    assert set(model.lm.vocabulary[2:]) == set(TRAIN[0].text.split())
+
+
+def test_a_corpus_that_is_mostly_unusable_is_refused(tmp_path):
+    manifest = write_corpus(tmp_path, TRAIN[:5])
+    for index in range(3):
+        (tmp_path / f"{index}.wav").unlink()
+    with pytest.raises(senone.SenoneError, match=r"(?s)Only 2 of 5.*3 unreadable.*0\.wav"):
+        senone.train(manifest, tmp_path / "m.senone")
+    assert not (tmp_path / "m.senone").exists()
+
+
+def test_the_users_noise_is_learnt_as_silence(tmp_path):
+    time = np.arange(10 * 16000) / 16000
+    siren = 0.3 * np.sin(2 * np.pi * (600 * time + 30 * np.sin(2 * np.pi * 2 * time)))
+    siren *= np.sin(2 * np.pi * 1.5 * time) > 0
+    soundfile.write(tmp_path / "siren.wav", siren, 16000)
+    settings = QUICK | {"augment.non_speech": 0.2}
+    model = senone.train(SAMPLE / "test.jsonl", noise=tmp_path, settings=settings | {"finetune.passes": 30})
+    assert senone.Recognizer(model).transcribe(siren).text == ""
+
+
+def test_recipes_come_from_a_file_and_then_from_settings(tmp_path):
+    (tmp_path / "mine.toml").write_text("[network]\r\nwidth = 64\r\nlayers = 2", encoding="utf-8-sig")
+    recipe = load_recipe(tmp_path / "mine.toml", {"network.layers": "5"}).sized(hours=100)
+    assert (recipe.network.width, recipe.network.layers) == (64, 5)
+    small, large = (load_recipe().sized(hours) for hours in (0.2, 100))
+    assert small.tree.senones < large.tree.senones
+    assert small.network.width < large.network.width
+    assert small.finetune.passes > large.finetune.passes
+
+
+def test_real_speech_with_a_lexicon_and_an_arpa_model(data, tmp_path):
+    """Scored on training speakers that are set aside here, which keeps the test set for reports."""
+    an4 = data / "an4"
+    rows = [json.loads(line) for line in (an4 / "train.jsonl").read_text().splitlines()]
+    aside = sorted({row["speaker"] for row in rows})[::8]
+    for name, wanted in (("fit", False), ("aside", True)):
+        lines = [
+            json.dumps(row | {"audio_filepath": str(an4 / row["audio_filepath"])})
+            for row in rows
+            if (row["speaker"] in aside) == wanted
+        ]
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
+    model = senone.train(
+        tmp_path / "fit.jsonl",
+        tmp_path / "an4.senone",
+        lexicon=an4 / "an4.dic",
+        lm=an4 / "an4.arpa",
+        settings={"finetune.passes": 15},
+    )
+    assert (tmp_path / "an4.senone").stat().st_size < 1_000_000
+    assert model.lexicon.costs["a", ("AH",)] > 2  # People who spell say EY.
+    assert senone.Recognizer(model).evaluate(tmp_path / "aside.jsonl").wer < 15

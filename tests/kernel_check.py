@@ -5,7 +5,8 @@ A script that needs only numba, so that it can be run for another CPU, or under 
 
 import numpy as np
 
-from senone.network import INSTRUCTIONS, Layer, Network, NetworkStream, PackedNetwork, Tap
+from senone.fixedpoint import Levels
+from senone.network import INSTRUCTIONS, Layer, Network, NetworkStream, Tap, pack
 
 
 def random_chunks(array, rng, longest):
@@ -15,7 +16,7 @@ def random_chunks(array, rng, longest):
 
 def random_network(rng):
     bands, stride, depth = rng.integers(1, 45), int(rng.integers(1, 4)), rng.integers(1, 5)
-    widths, layers = [bands * stride], []
+    widths, layers, k = [bands * stride], [], int(rng.integers(1, 7))
     for index in range(depth):
         taps = tuple(
             Tap(int(rng.integers(max(0, index - 1), index + 1)), int(rng.integers(-3, 4)))
@@ -25,12 +26,12 @@ def random_network(rng):
         weights = rng.integers(-127, 128, (units, inputs))
         if rng.random() < 0.3:  # The extremes are where a 16-bit sum would saturate.
             weights = np.where(rng.random((units, 1)) < 0.5, 127, -127) + 0 * weights
-        levels = 1 if index == depth - 1 else rng.integers(2, 8)
+        levels = 1 if index == depth - 1 else k + 1
         thresholds = np.sort(rng.normal(0, 1500 * inputs**0.5, (levels, units)), axis=0)
         ones = np.ones(units, np.float32)
         layers.append(Layer(taps, weights.astype(np.int8), thresholds.astype(np.int32), ones, ones))
         widths.append(units)
-    return Network(int(bands), stride, "clip", tuple(layers))
+    return Network(int(bands), stride, "clip", Levels("pow2", k), tuple(layers))
 
 
 def shift_and_add(network, features):
@@ -61,7 +62,7 @@ def shift_and_add(network, features):
 def check(seed):
     rng = np.random.default_rng(seed)
     network = random_network(rng)
-    stream = NetworkStream(PackedNetwork(network))
+    stream = NetworkStream(pack(network))
     for frames in (rng.integers(1, 60), 0, 2, rng.integers(400, 500)):
         features = rng.integers(0, 128, (frames, network.bands)).astype(np.uint8)
         features[::5] = 127

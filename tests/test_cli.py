@@ -45,7 +45,9 @@ def test_transcribe_prints_a_line_for_each_input_in_order(model_path, manifest, 
 
 
 def test_one_bad_file_does_not_lose_the_others(model_path, manifest):
-    done = run_cli("transcribe", model_path, model_path, manifest.parent / "0.wav", "--format=jsonl")
+    done = run_cli(
+        "transcribe", model_path, model_path, manifest.parent / "0.wav", "--format=jsonl"
+    )
     bad, good = map(json.loads, done.stdout.splitlines())
     assert done.returncode == 1
     assert bad["error"] in done.stderr
@@ -78,7 +80,7 @@ def test_eval_and_info(model_path, recognizer):
         ("train CORPUS -o notes.txt/m.senone", "cannot write it"),
         ("train CORPUS -o m.senone --lexicon notes.txt", "notes.txt, line 1"),
         ("train CORPUS -o m.senone --set network.widht=3", "Try network.width"),
-        ("train CORPUS -o m.senone --set quantize.k=0", "quantize.k cannot be '0'"),
+        ("train CORPUS -o m.senone --set quantize.k=0", "quantize.k cannot be 0"),
         ("train CORPUS -o m.senone --set quantize.k", "KEY=VALUE"),
         ("train CORPUS -o m.senone --recipe huge", "no such recipe"),
         ("train CORPUS -o m.senone --recipe notes.txt", "Correct the TOML"),

@@ -18,7 +18,10 @@ from senone.search import Limits, Search
 PHONES = (SILENCE_NAME, "a", "b", "c")
 # Homophones, a word that begins another, variants, and a word of one phone.
 WORDS = {"x": ["a"], "ab": ["ab"], "aab": ["ab"], "abc": ["abc", "cc"], "ba": ["bca"]}
-LEXICON = Lexicon.of({word: [tuple(v) for v in variants] for word, variants in WORDS.items()}, {("abc", ("c", "c")): 0.75})
+LEXICON = Lexicon.of(
+    {word: [tuple(v) for v in variants] for word, variants in WORDS.items()},
+    {("abc", ("c", "c")): 0.75},
+)
 PAUSE = 0.3
 UNITS = 10_000
 
@@ -61,7 +64,11 @@ def ways_to_say(words):
             phones = [SILENCE] * pauses[0]
             for variant, pause in zip(variants, pauses[1:], strict=True):
                 phones += phones_of(variant + " _" * pause)
-            yield phones, 0.75 * variants.count("cc") - sum(math.log(PAUSE if pause else 1 - PAUSE) for pause in pauses)
+            yield (
+                phones,
+                0.75 * variants.count("cc")
+                - sum(math.log(PAUSE if pause else 1 - PAUSE) for pause in pauses),
+            )
 
 
 def decode(lm, tree, topology, scores, penalty=0.0):
@@ -120,7 +127,9 @@ def test_a_planted_sentence_is_recovered_with_its_times(topology, seed):
     phones = phones_of("_ bca cc _ ab a bca")
     lengths = rng.integers(1, 5, (len(phones), len(topology)))
     states = states_of(phones, tree, topology)
-    _, heard = decode(lm, tree, topology, planted_scores(states, lengths.ravel(), tree.senone_count))
+    _, heard = decode(
+        lm, tree, topology, planted_scores(states, lengths.ravel(), tree.senone_count)
+    )
     edges = np.r_[0, lengths.sum(axis=1).cumsum()] / 100
     spans = [(1, 4), (4, 6), (7, 9), (9, 10), (10, 13)]
     assert [(w.word, w.start, w.end, w.confidence) for w in heard.words] == [
@@ -133,7 +142,9 @@ def test_alignment_recovers_planted_states_variants_and_pauses():
     tree = random_tree(rng, len(PHONES), 3, 25)
     phones = phones_of("cc _ a ba _")
     lengths = rng.integers(1, 5, 3 * len(phones))
-    graph = expand(transcript_graph([[(1, 2, 3), (3, 3)], [(1,)], [(2, 1)]]), tree, THREE_STATE, NEXT_STATE)
+    graph = expand(
+        transcript_graph([[(1, 2, 3), (3, 3)], [(1,)], [(2, 1)]]), tree, THREE_STATE, NEXT_STATE
+    )
     search = Search(graph.weigh(UNITS), Limits(100 * UNITS))
     scores = planted_scores(states_of(phones, tree, THREE_STATE), lengths, tree.senone_count)
     search.advance(scores.astype(np.int32))

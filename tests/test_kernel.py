@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT, require
 from kernel_check import check, random_network
 
-from senone.network import Network, NetworkStream, PackedNetwork, Tap
+from senone.network import NetworkStream, Tap, pack
 
 SCRIPT = str(ROOT / "tests" / "kernel_check.py")
 
@@ -67,10 +67,10 @@ def test_inconsistent_networks_never_reach_the_kernel(damage):
     network = random_network(np.random.default_rng(1))
     first = dataclasses.replace(network.layers[0], **damage(network.layers[0]))
     with pytest.raises(ValueError, match="layer 0"):
-        Network(network.bands, network.stride, "clip", (first, *network.layers[1:]))
+        dataclasses.replace(network, layers=(first, *network.layers[1:]))
 
 
 def test_features_of_the_wrong_width_are_refused():
     network = random_network(np.random.default_rng(1))
     with pytest.raises(ValueError, match="shape"):
-        NetworkStream(PackedNetwork(network)).push(np.zeros((6, network.bands + 1), np.uint8))
+        NetworkStream(pack(network)).push(np.zeros((6, network.bands + 1), np.uint8))

@@ -35,7 +35,9 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("path", sorted(p.relative_to(SOURCE) for p in SOURCE.rglob("*.py")), ids=str)
+@pytest.mark.parametrize(
+    "path", sorted(p.relative_to(SOURCE) for p in SOURCE.rglob("*.py")), ids=str
+)
 def test_imports_point_upwards(path):
     own = path.parts[0].removesuffix(".py")
     for package, *rest in imports(SOURCE / path):

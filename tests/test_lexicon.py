@@ -48,7 +48,11 @@ def test_guesses_follow_the_rules_that_a_lexicon_shows():
     sounds = {"sh": "SH", "x": "K S", "ee": "IY", "a": "AA", "o": "OW", "t": "T", "m": "M"}
 
     def entry():
-        parts = [rng.choice(group) for _ in range(3) for group in (("sh", "x", "t", "m"), ("ee", "a", "o"))]
+        parts = [
+            rng.choice(group)
+            for _ in range(3)
+            for group in (("sh", "x", "t", "m"), ("ee", "a", "o"))
+        ]
         return "".join(parts), [tuple(" ".join(map(sounds.get, parts)).split())]
 
     known = dict(entry() for _ in range(150))

@@ -82,7 +82,10 @@ def test_kneser_ney_worked_example():
 def test_every_history_gives_a_distribution(order, count):
     rng = random.Random(count)
     weights = [1 / rank**2 for rank in range(1, 27)]
-    sentences = [rng.choices("abcdefghijklmnopqrstuvwxyz", weights, k=rng.randint(1, 6)) for _ in range(count)]
+    sentences = [
+        rng.choices("abcdefghijklmnopqrstuvwxyz", weights, k=rng.randint(1, 6))
+        for _ in range(count)
+    ]
     lm = estimate(sentences, order)
     table = lm.table()
 

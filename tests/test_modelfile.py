@@ -61,7 +61,9 @@ def rewritten(model_path, tmp_path, header_changes=(), tensor_changes=()):
         ({}, {"lexicon": lambda data: data[:-3]}),
     ],
 )
-def test_inconsistent_contents_are_refused_despite_a_right_checksum(model_path, tmp_path, header, tensors):
+def test_inconsistent_contents_are_refused_despite_a_right_checksum(
+    model_path, tmp_path, header, tensors
+):
     with pytest.raises(SenoneError, match="not a usable"):
         senone.load(rewritten(model_path, tmp_path, header, tensors))
 

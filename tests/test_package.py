@@ -28,7 +28,9 @@ def installed(tmp_path_factory):
     assert done.returncode == 0, done.stderr
     assert run(programs / "python", "-c", "import torch").returncode != 0
     environment = os.environ | {"SENONE_CACHE": str(folder / "cache")}
-    return folder, lambda *arguments: run(programs / "senone", *arguments, cwd=folder, env=environment)
+    return folder, lambda *arguments: run(
+        programs / "senone", *arguments, cwd=folder, env=environment
+    )
 
 
 def test_recognition_needs_no_torch(installed, model_path, recognizer):
@@ -36,7 +38,9 @@ def test_recognition_needs_no_torch(installed, model_path, recognizer):
     sample = next(folder.glob("venv/**/senone/sample/test.jsonl"))
     done = senone("eval", model_path, sample, "--json")
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["wer"] == round(recognizer.evaluate(SAMPLE / "test.jsonl").wer, 2)
+    assert json.loads(done.stdout)["wer"] == round(
+        recognizer.evaluate(SAMPLE / "test.jsonl").wer, 2
+    )
 
 
 def test_training_without_torch_says_what_to_install(installed):

@@ -11,7 +11,9 @@ SENONES = 6
 
 def random_graph(rng, states=12):
     """Epsilon arcs lead only to higher states or the final one, so they form no cycle."""
-    arcs = [(s, rng.integers(SENONES), rng.integers(2, states), 0) for s in range(states) if s != FINAL]
+    arcs = [
+        (s, rng.integers(SENONES), rng.integers(2, states), 0) for s in range(states) if s != FINAL
+    ]
     for _ in range(4 * states):
         source, target = sorted(rng.choice(np.arange(2, states), 2, replace=False))
         senone = NO_SENONE if rng.random() < 0.3 else rng.integers(SENONES)

@@ -78,13 +78,17 @@ def test_the_users_noise_is_learnt_as_silence(tmp_path):
     siren *= np.sin(2 * np.pi * 1.5 * time) > 0
     soundfile.write(tmp_path / "siren.wav", siren, 16000)
     settings = QUICK | {"augment.non_speech": 0.2}
-    model = senone.train(SAMPLE / "test.jsonl", noise=tmp_path, settings=settings | {"finetune.passes": 30})
+    model = senone.train(
+        SAMPLE / "test.jsonl", noise=tmp_path, settings=settings | {"finetune.passes": 30}
+    )
     assert senone.Recognizer(model).transcribe(siren).text == ""
 
 
 def test_recipes_come_from_a_file_and_then_from_settings(tmp_path):
-    (tmp_path / "mine.toml").write_text("[network]\r\nwidth = 64\r\nlayers = 2", encoding="utf-8-sig")
-    recipe = load_recipe(tmp_path / "mine.toml", {"network.layers": "5"}).sized(hours=100)
+    (tmp_path / "mine.toml").write_text(
+        "[network]\r\nwidth = 64\r\nlayers = 2", encoding="utf-8-sig"
+    )
+    recipe = load_recipe(tmp_path / "mine.toml", {"network.layers": 5}).sized(hours=100)
     assert (recipe.network.width, recipe.network.layers) == (64, 5)
     small, large = (load_recipe().sized(hours) for hours in (0.2, 100))
     assert small.tree.senones < large.tree.senones

@@ -24,6 +24,7 @@ def train(
     lexicon: PathLike | None = None,
     lm: PathLike | None = None,
     noise: Corpora = (),
+    untranscribed: Corpora = (),
     recipe: PathLike = "default",
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -33,9 +34,10 @@ def train(
     """Train a model on one corpus or several, and save it if `output` is given.
 
     Without a `lexicon`, letters are the units. `lm` is an ARPA or text file; without it, a trigram
-    is estimated from the transcripts. `noise` is audio with no speech, to mix in. `settings`
-    override the `recipe`'s, as in {"network.width": 256}. `encoding` is that of every text file,
-    if they are not Unicode. Messages go to the logger "senone".
+    is estimated from the transcripts. `noise` is audio with no speech, to mix in, and
+    `untranscribed` is more speech for RBM pretraining. `settings` override the `recipe`'s, as in
+    {"network.width": 256}. `encoding` is that of every text file, if they are not Unicode.
+    Messages go to the logger "senone".
     """
     if not all(map(importlib.util.find_spec, ("torch", "threadpoolctl"))):
         raise SenoneError(
@@ -47,7 +49,9 @@ def train(
     chosen = load_recipe(recipe, settings)
     if not 0 <= seed < 1 << 63:
         raise SenoneError(f"The seed {seed} is out of range. Give a whole number from 0 up.")
-    utterances, noises = _read_all(corpus, encoding), _read_all(noise, encoding)
+    utterances = _read_all(corpus, encoding, True)
+    noises, extra = _read_all(noise, encoding, False), _read_all(untranscribed, encoding, False)
+    chosen.check_uses_untranscribed(len(extra))
     if not utterances:
         raise SenoneError("There is no corpus to train on. Give a folder or a manifest.")
     entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
@@ -58,12 +62,14 @@ def train(
 
     from senone.training import pipeline
 
-    model = pipeline.run(pipeline.Job(utterances, entries, ngram, noises, chosen, seed, track)).model
+    inputs = pipeline.Inputs(utterances, entries, ngram, noises, extra)
+    with pipeline.gather(inputs, seed, track) as material:
+        model = pipeline.build(material, chosen, seed, track).model
     if output is not None:
         save(model, output)
     return model
 
 
-def _read_all(corpora: Corpora, encoding: str | None) -> list[Utterance]:
+def _read_all(corpora: Corpora, encoding: str | None, transcripts: bool) -> list[Utterance]:
     paths = [corpora] if isinstance(corpora, str | os.PathLike) else corpora
-    return [utterance for path in paths for utterance in read_corpus(path, encoding)]
+    return [utterance for path in paths for utterance in read_corpus(path, encoding, transcripts)]

@@ -98,7 +98,7 @@ def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[I
             f"The audio array has shape {samples.shape}. Pass (time,) or (time, channels)."
         )
     blocks = [samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK)]
-    if (samples.dtype, samples.ndim, source_rate) == (np.int16, 1, rate):
+    if samples.dtype == np.int16 and samples.ndim == 1 and source_rate == rate:
         return iter(blocks)
     if samples.dtype.kind == "f":
         gain = _gain(blocks)

@@ -21,7 +21,7 @@ def digest(header: bytes, tensors: Tensors) -> bytes:
     hasher = hashlib.sha256(header)
     for name, tensor in sorted(tensors.items()):
         hasher.update(f"\0{name} {tensor.dtype} {tensor.shape}\0".encode())
-        hasher.update(np.ascontiguousarray(tensor))
+        hasher.update(np.ascontiguousarray(tensor).data)
     return hasher.digest()
 
 

@@ -1,15 +1,17 @@
 """The rounding rules. Training, quantisation and the front end's tables all take them from here."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from senone.arrays import Floats, Ints
 
 Activation = Literal["clip", "sigmoid"]
+Scheme = Literal["pow2", "linear", "float"]
 
 MAX_WEIGHT = 127
-MAX_K = 6  # Vector instructions are exact for activations below 128.
+MAX_K = 8
+MAX_VECTOR_K = 6  # Vector instructions are exact for activations below 128.
 MAX_ACCUMULATOR = 1 << 28  # Leaves the search room to add scores in 32 bits.
 
 
@@ -23,6 +25,36 @@ def power_of_two_table(k: int) -> Ints:
     midpoints = (levels[:-1] + levels[1:]) / 2
     table: Ints = levels[np.searchsorted(midpoints, np.arange(2**k + 1), side="right")]
     return table
+
+
+class Levels(NamedTuple):
+    """How an activation in [0, 1] is stored. `k` matters only for powers of two."""
+
+    scheme: Scheme
+    k: int
+
+    @property
+    def one(self) -> int:
+        """The stored value that stands for 1."""
+        return 1 << self.k if self.scheme == "pow2" else 256
+
+    @property
+    def vectorised(self) -> bool:
+        return self.scheme == "pow2" and self.k <= MAX_VECTOR_K
+
+    def table(self) -> Ints:
+        """The stored value for each rounded activation, 0..one."""
+        linear = np.minimum(np.arange(self.one + 1), 255)
+        return power_of_two_table(self.k) if self.scheme == "pow2" else linear
+
+    def round(self, activations: Floats) -> Floats | Ints:
+        scaled = activations * self.one
+        return scaled if self.scheme == "float" else self.table()[round_half_up(scaled)]
+
+
+def activate(net: Floats, activation: Activation) -> Floats:
+    # This form of the logistic function cannot overflow.
+    return np.clip(net, 0, 1) if activation == "clip" else (1 + np.tanh(net / 2)) / 2
 
 
 def quantize_weights(weights: Floats, per_row: bool) -> tuple[Ints, Floats]:
@@ -54,4 +86,4 @@ def cheap_constants(values: Floats, fraction_bits: int, terms: int) -> Ints:
     candidates = candidates[np.bitwise_count(candidates ^ 3 * candidates) <= terms]
     midpoints = (candidates[:-1] + candidates[1:]) / 2
     nearest = candidates[np.searchsorted(midpoints, np.abs(values) * (1 << fraction_bits))]
-    return np.where(values < 0, -nearest, nearest).astype(np.int32)
+    return np.asarray(np.where(values < 0, -nearest, nearest), np.int32)

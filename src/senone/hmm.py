@@ -103,4 +103,4 @@ class Tree:
             yes = self.questions[nodes[:, 1], contexts[nodes[:, 0], triphone]]
             links[triphone, part] = reached = np.where(yes, nodes[:, 3], nodes[:, 2])
             triphone, part = triphone[reached >= 0], part[reached >= 0]
-        return ~links
+        return np.asarray(~links)

@@ -13,7 +13,7 @@ from senone.container import Tensors
 from senone.errors import SenoneError
 from senone.features import FrontEnd
 from senone.files import MAX_TEXT_BYTES, PathLike, naming
-from senone.fixedpoint import Activation
+from senone.fixedpoint import Activation, Levels
 from senone.hmm import Tree
 from senone.lexicon import Lexicon
 from senone.lm import Grams, NGram
@@ -36,6 +36,7 @@ class _Header(_Versioned):
     sample_rate: int
     stride: int
     activation: Activation
+    levels: Levels
     taps: list[tuple[Tap, ...]]
     phones: tuple[str, ...]
     lm_order: int
@@ -51,6 +52,7 @@ def save(model: Model, path: PathLike) -> None:
         model.front_end.sample_rate,
         network.stride,
         network.activation,
+        network.levels,
         [layer.taps for layer in network.layers],
         model.phones,
         len(model.lm.orders),
@@ -80,7 +82,7 @@ def check_replaceable(path: PathLike) -> None:
             container.read(target)
         except ValueError:
             raise SenoneError(
-                f"{path}: exists and is not a senone model. Choose another name, ending in {SUFFIX}."
+                f"{path}: exists and is not a senone model. Choose a name ending in {SUFFIX}."
             ) from None
 
 
@@ -111,7 +113,7 @@ def _assemble(header: _Header, tensors: Tensors) -> Model:
     orders = tuple(Grams(**_restore(tensors, f"lm.{n}", _GRAMS)) for n in range(header.lm_order))
     return Model(
         front_end,
-        Network(len(front_end.shape), header.stride, header.activation, layers),
+        Network(len(front_end.shape), header.stride, header.activation, header.levels, layers),
         header.phones,
         Tree(**_restore(tensors, "tree", _TREE)),
         Lexicon(_decompress(tensors, "lexicon")),

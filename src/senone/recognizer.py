@@ -21,7 +21,7 @@ from senone.graphcache import language_of
 from senone.lm import read_lm
 from senone.model import Model
 from senone.modelfile import load
-from senone.network import NetworkStream, PackedNetwork
+from senone.network import NetworkStream, pack
 from senone.progress import Track, quietly
 from senone.scoring import Score, score
 from senone.search import Search
@@ -49,7 +49,7 @@ class Recognizer:
             model = dataclasses.replace(model, lm=read_lm(lm, model.lexicon.entries, encoding))
         self.model = model
         network = model.network
-        self._packed = PackedNetwork(network)
+        self._program = pack(network)
         language = language_of(model)
         self._decoder = Decoder(language, model.decoding, network.nats_per_score, network.stride)
         self._idle: list[_Workspace] = []
@@ -102,7 +102,7 @@ class Recognizer:
         try:
             network, search = workspace = self._idle.pop()
         except IndexError:
-            workspace = _Workspace(NetworkStream(self._packed), self._decoder.search())
+            workspace = _Workspace(NetworkStream(self._program), self._decoder.search())
             network, search = workspace
         features = FeatureStream(self.model.front_end)
         samples = 0

@@ -89,7 +89,8 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> tuple[Any, Emitte
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = arguments[2] if stored == vector.llvm else builder.trunc(arguments[2], stored)
-        builder.store(value, address(context, builder, array, *arguments[:2], stored), align=1)
+        pointer = address(context, builder, array, arguments[0], arguments[1], stored)
+        builder.store(value, pointer, align=1)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, vector), emit

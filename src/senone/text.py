@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Container, Iterator
+from itertools import pairwise
 
 import regex
 
@@ -89,7 +90,7 @@ def is_unspaced(word: str) -> bool:
 def join_words(words: list[str]) -> str:
     """Join words with spaces, except between two of a script that has none."""
     pieces = words[:1]
-    for before, word in zip(words, words[1:], strict=False):
+    for before, word in pairwise(words):
         pieces.append(word if is_unspaced(before) and is_unspaced(word) else " " + word)
     return "".join(pieces)
 

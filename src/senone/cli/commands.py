@@ -2,7 +2,9 @@
 
 import dataclasses
 import json
+import re
 import sys
+import tomllib
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -87,6 +89,9 @@ def train(
     lexicon: Annotated[Path | None, Option(help="Without one, letters are the units.")] = None,
     lm: LanguageModel = None,
     noise: Annotated[list[Path] | None, Option(help="Audio without speech, to mix in.")] = None,
+    untranscribed: Annotated[
+        list[Path] | None, Option(help="More speech, for RBM pretraining.")
+    ] = None,
     recipe: Annotated[str, Option(help="A bundled recipe's name, or a TOML file.")] = "default",
     settings: Settings = None,
     seed: Annotated[int, Option(help="Of every random choice.")] = 0,
@@ -99,6 +104,7 @@ def train(
         lexicon=lexicon,
         lm=lm,
         noise=noise or (),
+        untranscribed=untranscribed or (),
         recipe=recipe,
         settings=_parse(settings),
         seed=seed,
@@ -163,11 +169,15 @@ def info(model: ModelPath) -> None:
     print(reports.model_text(senone.load(model), model))
 
 
-def _parse(settings: list[str] | None) -> dict[str, str]:
-    parsed = {}
+def _parse(settings: list[str] | None) -> dict[str, object]:
+    parsed: dict[str, object] = {}
     for setting in settings or ():
         key, equals, value = setting.partition("=")
         if not equals:
             raise SenoneError(f"--set {setting}: has no value. Write it as KEY=VALUE.")
-        parsed[key.strip()] = value.strip().strip("\"'")
+        try:
+            parsed[key.strip()] = tomllib.loads(f"value = {value.lower()}")["value"]
+        except tomllib.TOMLDecodeError:  # A bare word, or a number such as .5
+            is_number = re.fullmatch(r"\s*\.\d+\s*", value)
+            parsed[key.strip()] = float(value) if is_number else value.strip()
     return parsed

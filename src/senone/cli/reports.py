@@ -38,14 +38,18 @@ def model_text(model: Model, path: Path) -> str:
 
     network, source, decoding = model.network, model.provenance, model.decoding
     words = len(model.lexicon.entries)
+    stored = {
+        "pow2": f"as powers of two up to 2^{network.levels.k}",
+        "linear": "as 8-bit integers",
+        "float": "as floats",
+    }
     rows = {
         "file": f"{path}, {path.stat().st_size:,} bytes, format version {FORMAT_VERSION}",
         "audio": f"{model.front_end.sample_rate} Hz, {network.bands} mel bands",
         "network": f"{'-'.join(map(str, network.widths))}, a step every {10 * network.stride} ms",
         "weights": f"{sum(layer.weights.size for layer in network.layers):,} in int8",
-        "activations": f"{network.activation}, as powers of two up to "
-        f"2^{len(network.layers[0].thresholds) - 1}",
-        "kernel": f"{INSTRUCTIONS.name} on this machine",
+        "activations": f"{network.activation}, {stored[network.levels.scheme]}",
+        "kernel": f"{INSTRUCTIONS.name if network.levels.vectorised else 'numpy'} on this machine",
         "units": f"{len(model.phones) - 1} {'phones' if words else 'letters'} and silence, "
         f"{model.tree.senone_count:,} senones",
         "lexicon": f"{words:,} words" if words else "none",

@@ -14,7 +14,9 @@ __all__ = ["Utterance", "read_corpus"]
 _MANIFEST_SUFFIXES = {".jsonl", ".json", ".ndjson", ".manifest"}
 
 
-def read_corpus(source: PathLike, encoding: str | None = None, transcripts: bool = True) -> list[Utterance]:
+def read_corpus(
+    source: PathLike, encoding: str | None = None, transcripts: bool = True
+) -> list[Utterance]:
     """Read a folder or a manifest. Any other file is taken as one untranscribed recording.
 
     Without `transcripts`, a folder's text files are not opened.

@@ -21,7 +21,9 @@ def read_folder(root: Path, encoding: str | None, transcripts: bool) -> list[Utt
         for audio in files:
             if audio.suffix.lower() not in SUFFIXES:
                 continue
-            names = [stem + end for stem in (audio.stem, audio.name) for end in _TRANSCRIPT_SUFFIXES]
+            names = [
+                stem + end for stem in (audio.stem, audio.name) for end in _TRANSCRIPT_SUFFIXES
+            ]
             found = [*filter(None, map(exact.get, names)), *map(folded.get, map(fold, names))]
             transcript = next(filter(None, found), None) if transcripts else None
             text = " ".join(read_lines(transcript, encoding)).strip() if transcript else None

@@ -71,7 +71,9 @@ def expand(graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int =
             by, left = arc[exits], junctions.pending[junction[exits]]
             costs = graph.costs[by] - cheapest[group[exits]]
             targets = junctions.after_phone(by, left)
-            parts.append(_Arcs.of(numbers[group[exits]], NO_SENONE, targets, graph.labels[by], costs))
+            parts.append(
+                _Arcs.of(numbers[group[exits]], NO_SENONE, targets, graph.labels[by], costs)
+            )
         else:
             entry, onward = after[0][chosen], after[1][chosen]
             labels = np.where(entry == NO_SENONE, 0, inner_label)
@@ -123,7 +125,7 @@ class _Junctions:
         return codes
 
     def _number(self, codes: Ints) -> Ints:
-        return FINAL + 1 + np.searchsorted(self._codes, codes)
+        return np.asarray(FINAL + 1 + np.searchsorted(self._codes, codes))
 
     def _close(self, codes: Ints) -> Ints:
         """Add all that epsilon arcs lead to."""

@@ -50,7 +50,9 @@ def _count(tokens: Ints, size: int, order: int) -> list[_Counted]:
         codes = gram_at[starts] * size + tokens[starts + n - 1]
         _, first, numbers, counts = np.unique(codes, True, True, True)
         at = starts[first]
-        orders.append(_Counted(tokens[at[:, None] + np.arange(n)], counts, gram_at[at], gram_at[at + 1]))
+        orders.append(
+            _Counted(tokens[at[:, None] + np.arange(n)], counts, gram_at[at], gram_at[at + 1])
+        )
         gram_at[starts] = numbers
     return orders
 

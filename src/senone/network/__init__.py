@@ -2,6 +2,6 @@
 
 from senone.network.dot import INSTRUCTIONS
 from senone.network.layers import Layer, Network, Tap
-from senone.network.stream import NetworkStream, PackedNetwork
+from senone.network.stream import NetworkStream, pack, stack_frames
 
-__all__ = ["INSTRUCTIONS", "Layer", "Network", "NetworkStream", "PackedNetwork", "Tap"]
+__all__ = ["INSTRUCTIONS", "Layer", "Network", "NetworkStream", "Tap", "pack", "stack_frames"]

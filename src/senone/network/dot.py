@@ -83,7 +83,8 @@ def dot(
     register = ir.VectorType(I32, lanes)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        quad = builder.load(address(context, builder, inputs, *arguments[1:3], I32), align=1, typ=I32)
+        pointer = address(context, builder, inputs, arguments[1], arguments[2], I32)
+        quad = builder.load(pointer, align=1, typ=I32)
         spread = broadcast(builder, quad, lanes)
         parts = []
         for first in range(0, PANEL, lanes):

@@ -6,12 +6,13 @@ side; source i + 1 is the output of layer i. Every source is zero before and aft
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from senone.arrays import Floats, Ints
-from senone.fixedpoint import MAX_ACCUMULATOR, MAX_K, Activation
+from senone.fixedpoint import MAX_ACCUMULATOR, MAX_K, Activation, Levels
 
 MAX_INPUT = 127
 MAX_STRIDE = 4
@@ -37,7 +38,7 @@ class Layer:
     taps: tuple[Tap, ...]
     weights: Ints  # int8 (units, inputs)
     thresholds: Ints  # int32 (levels, units)
-    # Recognition does not use these. They give the net input: accumulator * scale + bias.
+    # The net input is accumulator * scale + bias. Only a layer with no thresholds computes it.
     scales: Floats
     biases: Floats
 
@@ -53,11 +54,14 @@ class Network:
     bands: int
     stride: int
     activation: Activation
+    levels: Levels
     layers: tuple[Layer, ...]
 
     def __post_init__(self) -> None:
         if not (1 <= self.stride <= MAX_STRIDE and 1 <= len(self.layers) <= MAX_LAYERS):
             raise ValueError("the network's stride or depth is out of range")
+        if not 1 <= self.levels.k <= MAX_K:
+            raise ValueError("the network's K is out of range")
         for index, layer in enumerate(self.layers):
             self._check(index, layer)
         if not (math.isfinite(self.nats_per_score) and self.nats_per_score > 0):
@@ -67,6 +71,14 @@ class Network:
     def widths(self) -> list[int]:
         """Of each source."""
         return [self.bands * self.stride, *(layer.units for layer in self.layers)]
+
+    @cached_property
+    def lags(self) -> list[int]:
+        """Of each source: how many later steps of the features it needs."""
+        lags = [0]
+        for layer in self.layers:
+            lags.append(max(0, *(lags[source] + offset for source, offset in layer.taps)))
+        return lags
 
     @property
     def nats_per_score(self) -> float:
@@ -78,17 +90,20 @@ class Network:
         ):
             raise ValueError(f"layer {index} reads from outside the network")
         inputs = sum(self.widths[tap.source] for tap in layer.taps)
-        most_levels = 1 if index == len(self.layers) - 1 else MAX_K + 1
+        rows = 1 if index == len(self.layers) - 1 else self.levels.vectorised * (self.levels.k + 1)
         if not (
             layer.units > 0
             and layer.weights.shape == (layer.units, inputs)
             and layer.thresholds.shape[1:] == layer.scales.shape == layer.biases.shape
             and layer.scales.shape == (layer.units,)
-            and 1 <= len(layer.thresholds) <= most_levels
+            and len(layer.thresholds) == rows
         ):
             raise ValueError(f"the shapes of layer {index} do not agree")
         thresholds = layer.thresholds.astype(np.int64)
         if (np.diff(thresholds, axis=0) < 0).any():
             raise ValueError(f"the thresholds of layer {index} are out of order")
-        if max(inputs * MAX_INPUT * 128, np.abs(thresholds).max()) > MAX_ACCUMULATOR:
+        largest_sum = inputs * max(MAX_INPUT, self.levels.one) * 128
+        if max(largest_sum, np.abs(thresholds).max(initial=0)) > MAX_ACCUMULATOR or not (
+            np.isfinite([layer.scales, layer.biases]).all()
+        ):
             raise ValueError(f"layer {index} could overflow")

@@ -111,7 +111,8 @@ class Augmenter:
         factor = 1 + self._settings.warp * self._rng.uniform(-1, 1)
         bands = np.arange(len(self._centres))
         sources = np.interp(self._centres * factor, self._centres, bands)
-        return octaves @ np.maximum(1 - np.abs(bands[:, None] - sources), 0).astype(np.float32)
+        mixing: Floats = np.maximum(1 - np.abs(bands[:, None] - sources), 0).astype(np.float32)
+        return octaves @ mixing
 
     def _reverberate(self, power: Floats) -> None:
         seconds_for_60_decibels = self._rng.uniform(0.15, 0.7)
@@ -119,9 +120,9 @@ class Augmenter:
         _add_tail(power, decay, 10 ** self._rng.uniform(-1.5, 0))
 
     def _noise(self, length: int, level: float) -> Floats:
-        noise = self._noises[self._rng.integers(len(self._noises))]
+        noise = self._noises[int(self._rng.integers(len(self._noises)))]
         frames = noise[(self._rng.integers(len(noise)) + np.arange(length)) % len(noise)]
-        octaves = frames * np.float32(1 / LOG_ONE)
+        octaves: Floats = frames * np.float32(1 / LOG_ONE)
         octaves += self._curve(0.7) + level - octaves.mean()
         return octaves
 

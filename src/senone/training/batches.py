@@ -1,4 +1,4 @@
-"""Packs labelled utterances into shuffled batches of equal rows, in bounded memory."""
+"""Packs labelled utterances into shuffled batches, in bounded memory. Each step appears once."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -10,7 +10,9 @@ from senone.arrays import Ints
 
 ROW_STEPS = 96
 GAP = -1  # The label between utterances, where the network sees zeros.
-_SHUFFLED_ROWS = 2048
+_SHUFFLED_STEPS = 4096 * ROW_STEPS
+
+_Fields = list[NDArray[Any]]
 
 
 class Example(NamedTuple):
@@ -21,36 +23,53 @@ class Example(NamedTuple):
     units: Ints | None = None  # For sequence training: the HMM state at each step.
 
 
-def batches(
-    examples: Iterable[Example], batch_size: int, gap_steps: int, rng: np.random.Generator
+def row_batches(
+    examples: Iterable[Example], batch_size: int, gap: int, rng: np.random.Generator
 ) -> Iterator[Example]:
-    """Every step of `examples` appears once. A batch has about `batch_size` steps."""
+    """About `batch_size` steps at a time, in rows of ROW_STEPS, with `gap` between utterances."""
     rows = max(1, round(batch_size / ROW_STEPS))
-    pool_steps = max(1, _SHUFFLED_ROWS // rows) * rows * ROW_STEPS
-    pool: list[list[NDArray[Any]]] = []
+    for pool in _pools(examples, gap):
+        padding = _gap(pool, -len(pool[0]) % ROW_STEPS)
+        cut = [
+            np.concatenate(pair).reshape(-1, ROW_STEPS, *pair[0].shape[1:])
+            for pair in zip(pool, padding, strict=True)
+        ]
+        order = rng.permutation(np.flatnonzero((cut[1] != GAP).any(axis=1)))
+        for start in range(0, len(order), rows):
+            yield Example(*(field[order[start : start + rows]] for field in cut))
+
+
+def frame_batches(
+    examples: Iterable[Example], batch_size: int, context: int, rng: np.random.Generator
+) -> Iterator[Example]:
+    """`batch_size` single steps at a time, each a row, already spliced with its `context`."""
+    offsets = np.arange(-context, context + 1)
+    for inputs, labels, *_ in _pools(examples, context):
+        order = rng.permutation(np.flatnonzero(labels != GAP))
+        # A last step on its own joins the batch before it: one step cannot be normalised.
+        edges = range(batch_size, len(order) - (batch_size > 1), batch_size)
+        for steps in np.split(order, edges):
+            # Before the first utterance, a negative index finds the gap after the last.
+            windows = inputs[steps[:, None] + offsets].reshape(len(steps), 1, -1)
+            yield Example(windows, labels[steps, None])
+
+
+def _pools(examples: Iterable[Example], gap: int) -> Iterator[_Fields]:
+    """Join whole utterances, each followed by a gap."""
+    pool: list[_Fields] = []
     steps = 0
     for example in examples:
         fields = [field for field in example if field is not None]
-        pool += fields, _gap(fields, gap_steps)
-        steps += len(example.labels) + gap_steps
-        if steps >= pool_steps:
-            joined = [np.concatenate(field) for field in zip(*pool, strict=True)]
-            yield from _deal([field[:pool_steps] for field in joined], rows, rng)
-            pool, steps = [[field[pool_steps:] for field in joined]], steps - pool_steps
-    if steps > gap_steps:
-        pool.append(_gap(pool[0], -steps % ROW_STEPS))
-        yield from _deal([np.concatenate(field) for field in zip(*pool, strict=True)], rows, rng)
+        pool += fields, _gap(fields, gap)
+        steps += len(example.labels)
+        if steps >= _SHUFFLED_STEPS:
+            yield [np.concatenate(field) for field in zip(*pool, strict=True)]
+            pool, steps = [], 0
+    if steps:
+        yield [np.concatenate(field) for field in zip(*pool, strict=True)]
 
 
-def _gap(like: list[NDArray[Any]], steps: int) -> list[NDArray[Any]]:
+def _gap(like: _Fields, steps: int) -> _Fields:
     inputs, *labels = like
     zeros = np.zeros((steps, inputs.shape[1]), inputs.dtype)
     return [zeros, *(np.full(steps, GAP) for _ in labels)]
-
-
-def _deal(fields: list[NDArray[Any]], rows: int, rng: np.random.Generator) -> Iterator[Example]:
-    """Sizes stay at `rows`, but for the last: each new shape makes torch choose new kernels."""
-    cut = [field.reshape(-1, ROW_STEPS, *field.shape[1:]) for field in fields]
-    order = rng.permutation(np.flatnonzero((cut[1] != GAP).any(axis=1)))
-    for start in range(0, len(order), rows):
-        yield Example(*(field[order[start : start + rows]] for field in cut))

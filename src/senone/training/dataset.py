@@ -24,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 MAX_SECONDS = 120
 MAX_PHONES = 4096
+_PIECE_FRAMES = 20 * FRAMES_PER_SECOND
 _NARROW, _WIDE = sorted(BANDS)
 
 
@@ -56,7 +57,9 @@ class Skips:
 
     def report(self) -> None:
         """Warn of those added since the last report, or refuse if too few utterances remain."""
-        lines = [f"{len(names):,} {why}: {some(names, 3)}" for why, names in self._unreported.items()]
+        lines = [
+            f"{len(names):,} {why}: {some(names, 3)}" for why, names in self._unreported.items()
+        ]
         self._unreported.clear()
         if 2 * self._count > self._total:
             raise SenoneError(
@@ -79,7 +82,9 @@ def prepare(
         variants = [pronouncer(word) for word in words]
         if not all(variants):
             word = words[variants.index([])]
-            skips.add("with a word that cannot be said (spell it out)", f"{utterance.name} ({word})")
+            skips.add(
+                "with a word that cannot be said (spell it out)", f"{utterance.name} ({word})"
+            )
             continue
         try:
             with utterance.clip.read(rate) as (_, blocks):
@@ -93,15 +98,13 @@ def prepare(
         elif words and not frames.any():
             skips.add("with text but only silence", utterance.name)
         else:
-            with naming("The temporary folder (TMPDIR)", "write to"):
-                store.write(frames.tobytes())
-                store.flush()
+            _append(store, frames)
             kept.append((utterance, words, variants, len(frames)))
     skips.report()
     _report_guesses(pronouncer, [word for _, words, _, _ in kept for word in words])
     phones = _inventory(v for _, _, words, _ in kept for options in words for v in options)
     numbers = {phone: number for number, phone in enumerate(phones)}
-    mapped = np.asarray(np.memmap(store, np.int16, "r")).reshape(-1, BANDS[rate])
+    mapped = _map(store, rate)
     recordings, start = [], 0
     for utterance, words, variants, length in kept:
         numbered: list[Variants] = [
@@ -112,6 +115,40 @@ def prepare(
         recordings.append(Recording(utterance.name, utterance.speaker, words, numbered, frames))
         start += length
     return Dataset(rate, phones, recordings)
+
+
+def read_unlabelled(
+    utterances: Sequence[Utterance], rate: int, store: IO[bytes], track: Track
+) -> list[Ints]:
+    """Log-mel frames of recordings of any length, mapped from `store` in pieces."""
+    if not utterances:
+        return []
+    skips = Skips(len(utterances))
+    edges = [0]
+    for utterance in track(utterances, "Untranscribed", len(utterances)):
+        try:
+            with utterance.clip.read(rate) as (_, blocks):
+                frames = log_mel(blocks, rate)
+        except SenoneError as error:
+            skips.add("unreadable", str(error))
+            continue
+        if not len(frames):
+            skips.add("empty", utterance.name)
+        _append(store, frames)
+        for start in range(0, len(frames), _PIECE_FRAMES):
+            edges.append(edges[-1] + min(_PIECE_FRAMES, len(frames) - start))
+    skips.report()
+    return np.split(_map(store, rate), edges[1:-1])
+
+
+def _append(store: IO[bytes], frames: Ints) -> None:
+    with naming("The temporary folder (TMPDIR)", "write to"):
+        store.write(frames.tobytes())
+        store.flush()
+
+
+def _map(store: IO[bytes], rate: int) -> Ints:
+    return np.asarray(np.memmap(store, np.int16, "r")).reshape(-1, BANDS[rate])
 
 
 def _survey(utterances: Sequence[Utterance], skips: Skips) -> tuple[list[Utterance], int]:
@@ -159,6 +196,10 @@ def _inventory(pronunciations: Iterable[Pronunciation]) -> tuple[str, ...]:
 
 def seconds_of(recordings: Iterable[Recording]) -> float:
     return sum(len(recording.frames) for recording in recordings) / FRAMES_PER_SECOND
+
+
+def speakers_of(recordings: Iterable[Recording]) -> int:
+    return len({recording.speaker for recording in recordings} - {None})
 
 
 def speech_level(frames: Ints | Floats) -> float:

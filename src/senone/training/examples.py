@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
+from senone.arrays import Ints
 from senone.features import FrontEnd
 from senone.hmm import SILENCE, Tree, topology_for
+from senone.network import stack_frames
 from senone.training.alignment import Alignment
 from senone.training.augment import Augmenter, Labelled
 from senone.training.batches import Example
 from senone.training.dataset import Recording
+from senone.training.fitting import Targets
 from senone.training.recipe import AugmentSettings
 
 
@@ -33,9 +35,8 @@ class Examples:
             *(alignment.states(tree, topology) for alignment in (pause, *(a for _, a in aligned))),
             strict=True,
         )
-        self.units, numbers = np.unique(np.concatenate(pairs), axis=0, return_inverse=True)
+        self._units, numbers = np.unique(np.concatenate(pairs), axis=0, return_inverse=True)
         silence, *units = np.split(numbers.ravel(), np.cumsum([len(own) for own in starts])[:-1])
-        self.sequences = units
         self._sources = [
             Labelled(recording.frames, *own)
             for (recording, _), *own in zip(aligned, starts[1:], units, strict=True)
@@ -46,19 +47,24 @@ class Examples:
         self._stride = stride
         self._rng = rng
 
-    def one_pass(self, indices: Sequence[int]) -> Iterator[Example]:
-        """The recordings at `indices`, shuffled and augmented, with some non-speech."""
-        for index in self._rng.permutation(indices):
-            yield self._in_steps(self._augment(self._sources[index]))
+    def one_pass(self, indices: Sequence[int], unlabelled: Sequence[Ints]) -> Iterator[Example]:
+        """The recordings at `indices`, shuffled and augmented, with some non-speech.
+
+        The `unlabelled` log-mel frames come among them, with labels that mean nothing.
+        """
+        sources = [self._sources[index] for index in indices]
+        sources += (Labelled(frames, np.array([0]), np.array([0])) for frames in unlabelled)
+        for index in self._rng.permutation(len(sources)):
+            yield self._in_steps(self._augment(sources[index]))
             if self._rng.random() < self._non_speech:
                 yield self._in_steps(self._augment.non_speech())
 
-    def log_priors(self) -> Floats:
+    def targets(self) -> Targets:
         counts = np.ones(self._senones)
         for source in self._sources:
             counts += np.bincount(self._label(source)[0], minlength=self._senones)
-        logs: Floats = np.log(counts / counts.sum())
-        return logs
+        sequences = [source.units for source in self._sources]
+        return Targets(np.log(counts / counts.sum()), self._units, sequences)
 
     def _in_steps(self, source: Labelled) -> Example:
         labels, units = self._label(source)
@@ -71,13 +77,6 @@ class Examples:
         nearest = (source.starts + self._stride // 2) // self._stride
         starts = np.minimum(np.maximum.accumulate(nearest - order), steps - len(order)) + order
         units = source.units.repeat(np.diff(starts, append=steps))
-        labels = self.units[units, 1]
-        labels[starts] = self.units[source.units, 0]
+        labels = self._units[units, 1]
+        labels[starts] = self._units[source.units, 0]
         return labels, units
-
-
-def stack_frames(features: Ints, stride: int, steps: int) -> Ints:
-    """Put each step's frames side by side, with zeros after the end."""
-    stacked = np.zeros((steps, stride * features.shape[1]), features.dtype)
-    stacked.ravel()[: features.size] = features.ravel()
-    return stacked

@@ -1,29 +1,33 @@
 """Keeps some speech out of training, to choose the decoder's weights and to measure errors."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from msgspec.structs import replace
 
 from senone.arrays import Ints
 from senone.decoder import Decoder, Language
 from senone.features import FrontEnd, Normalizer
 from senone.model import Decoding, HeldOut
-from senone.network import Network, NetworkStream, PackedNetwork
+from senone.network import Network, NetworkStream, pack
 from senone.progress import Track
 from senone.scoring import Score, score
 from senone.training.dataset import Recording, seconds_of
-from senone.training.examples import stack_frames
 from senone.training.network import FloatNetwork
+from senone.training.recipe import Recipe
 
 _LEAST_SPEAKERS = 5
 _LEAST_UTTERANCES = 20
 _MOST_SECONDS = 20 * 60
-_LM_WEIGHT_FACTORS = (0.7, 0.85, 1.0, 1.2, 1.45)
-_PENALTY_CHANGES = (-1.0, 0.0, 1.0, 2.0)
+_BEAM = 13.0
+_WORD_PENALTY = 0.5
+_LM_WEIGHT_STEP = 1.2
+_MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1))
+_MOST_MOVES = 5
+_DOUBT = 0.25
 
 
 def hold_out(
@@ -53,48 +57,57 @@ def hold_out(
     return (held, len(speakers)) if any(recordings[index].words for index in held) else ([], 0)
 
 
+def untuned_decoding(recipe: Recipe, pause_probability: float) -> Decoding:
+    if recipe.finetune.objective == "mmi":
+        lm_weight = 1.4 + 0.35 * recipe.finetune.boost
+    else:  # It counts each step as independent evidence, which the LM weight makes up for.
+        lm_weight = 7 / recipe.network.stride
+    return Decoding(round(lm_weight, 2), _WORD_PENALTY, _BEAM, pause_probability)
+
+
 class Evaluation:
     """Decodes recordings with a network, or with its float twin."""
 
     def __init__(
         self, recordings: Sequence[Recording], front_end: FrontEnd, language: Language
     ) -> None:
-        self._features = [Normalizer(front_end.shape).push(r.frames) for r in recordings]
+        self.features = [Normalizer(front_end.shape).push(r.frames) for r in recordings]
         self._texts = [" ".join(recording.words) for recording in recordings]
         self._language = language
 
     def tune(
         self, integer: Network, twin: FloatNetwork, start: Decoding, speakers: int, track: Track
     ) -> tuple[Decoding, HeldOut]:
-        """Choose the LM weight and word penalty for the integer network, on a grid about `start`."""
+        """Choose the LM weight and word penalty for the integer network, by descent on a grid."""
         scores = self.integer_scores(integer)
-        grid = [
-            replace(start, lm_weight=round(start.lm_weight * f, 3), word_penalty=start.word_penalty + p)
-            for f, p in itertools.product(_LM_WEIGHT_FACTORS, _PENALTY_CHANGES)
-        ]
-        results = [self.score(scores, integer, one) for one in track(grid, "Tuning", len(grid))]
-        errors = np.reshape([result.word_errors for result in results], (len(_LM_WEIGHT_FACTORS), -1))
-        import logging; logging.getLogger(__name__).debug("%s", errors)
-        best = _steadiest_minimum(errors)
-        float_score = self.score(self.float_scores(twin, integer), integer, grid[best])
-        wers = round(float_score.wer, 2), round(results[best].wer, 2)
-        return grid[best], HeldOut(speakers, float_score.words, *wers)
+        results: dict[tuple[int, int], Score] = {}
+
+        def decoding_at(cell: tuple[int, int]) -> Decoding:
+            weight = round(start.lm_weight * _LM_WEIGHT_STEP ** cell[0], 2)
+            return replace(start, lm_weight=weight, word_penalty=start.word_penalty + cell[1])
+
+        def badness(cell: tuple[int, int]) -> float:
+            if cell not in results:
+                results[cell] = self.score(scores, integer, decoding_at(cell))
+            # A few errors either way are noise, so leaving the start must gain more than that.
+            errors = results[cell].word_errors
+            return errors + _DOUBT * math.sqrt(errors + 1) * math.hypot(*cell)
+
+        best = (0, 0)
+        for _ in track(range(_MOST_MOVES), "Tuning", _MOST_MOVES):
+            best = min(((best[0] + a, best[1] + b) for a, b in _MOVES), key=badness)
+        decoding = decoding_at(best)
+        floating = self.score(self.float_scores(twin, integer), integer, decoding)
+        wers = round(floating.wer, 2), round(results[best].wer, 2)
+        return decoding, HeldOut(speakers, floating.words, *wers)
 
     def integer_scores(self, network: Network) -> list[Ints]:
-        stream = NetworkStream(PackedNetwork(network))
-        return [np.concatenate((stream.push(own), stream.finish())) for own in self._features]
+        return list(map(NetworkStream(pack(network)).whole, self.features))
 
-    @torch.no_grad()
     def float_scores(self, twin: FloatNetwork, integer: Network) -> list[Ints]:
         """In the units of the integer network's scores."""
-        twin.eval()
-        scores = []
-        for own in self._features:
-            steps = stack_frames(own, integer.stride, -(-len(own) // integer.stride))
-            inputs = torch.tensor(steps[None]).to(twin.mean)
-            nats, _ = twin(inputs, torch.ones_like(inputs[:, :, 0]))
-            scores.append((nats[0] / integer.nats_per_score).round().int().cpu().numpy())
-        return scores
+        scaled = (twin.scores(own) / integer.nats_per_score for own in self.features)
+        return [np.rint(own).astype(np.int32) for own in scaled]
 
     def score(self, scores: Sequence[Ints], network: Network, decoding: Decoding) -> Score:
         decoder = Decoder(self._language, decoding, network.nats_per_score, network.stride)
@@ -105,13 +118,3 @@ class Evaluation:
             search.advance(own)
             heard.append(decoder.read(search.finish()).text)
         return score(zip(self._texts, heard, strict=True))
-
-
-def _steadiest_minimum(errors: Ints) -> int:
-    """The flat index of the best cell. A few errors either way are noise, so each cell is averaged
-    with its neighbours, and must gain a little to draw the choice away from the starting point."""
-    padded = np.pad(errors, 1, mode="edge")
-    around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
-    rows, columns = np.indices(errors.shape)
-    distance = np.hypot(rows - _LM_WEIGHT_FACTORS.index(1), columns - _PENALTY_CHANGES.index(0))
-    return int(np.argmin(errors / 2 + around / 8 + 0.5 * distance))

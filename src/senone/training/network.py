@@ -1,141 +1,185 @@
 """The float twin of the integer network, which can round as that does while it learns."""
 
-import itertools
-from collections.abc import Sequence
-
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from senone.fixedpoint import MAX_WEIGHT, power_of_two_table
-from senone.network import Tap
+from senone.arrays import Floats, Ints
+from senone.fixedpoint import MAX_WEIGHT, Levels
+from senone.network import stack_frames
+from senone.training.curvature import best_deviation, weight_deviation
 from senone.training.recipe import NetworkSettings, QuantizeSettings
+
+_CLIP_GAIN = 0.4  # Of a normalised net input at first: few units then pass the top of the clip.
 
 
 class Affine(nn.Module):
-    """Splices `taps`, multiplies by a matrix, and then normalises or adds a bias."""
+    """Splices `context` steps on each side, multiplies, and then normalises or adds a bias."""
 
-    def __init__(self, taps: Sequence[Tap], widths: list[int], units: int, normalize: bool) -> None:
+    def __init__(self, inputs: int, context: int, units: int, normalize: bool) -> None:
         super().__init__()
-        self.taps = tuple(taps)
-        inputs = sum(widths[tap.source] for tap in taps)
-        self.weight = nn.Parameter(torch.randn(units, inputs) * inputs**-0.5)
+        self.context = context
+        columns = inputs * (2 * context + 1)
+        self.weight = nn.Parameter(torch.randn(units, columns) * columns**-0.5)
         self.bias = None if normalize else nn.Parameter(torch.zeros(units))
         self.norm = nn.BatchNorm1d(units, momentum=0.03) if normalize else None
 
-    def forward(self, sources: list[Tensor], weight: Tensor, offset: Tensor | None) -> Tensor:
-        """Sources have shape (rows, steps, width). `offset` is added to the products."""
+    def forward(self, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """`inputs` has shape (rows, steps, width), and may have been spliced already."""
+        weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
+        if inputs.shape[2] == weight.shape[1]:
+            net = functional.linear(inputs, weight, bias)
+        else:  # With channels last, a convolution splices without copying.
+            image = inputs.unsqueeze(1).permute(0, 3, 1, 2)
+            filters = weight.view(len(weight), 1, -1, inputs.shape[2]).permute(0, 3, 1, 2)
+            net = functional.conv2d(image, filters, bias, padding=(0, self.context))
+            net = net.permute(0, 2, 3, 1).squeeze(1)
+        return net if self.norm is None else self.norm(net.flatten(0, 1)).view_as(net)
+
+    def splice(self, inputs: Tensor) -> Tensor:
+        if inputs.shape[2] == self.weight.shape[1]:
+            return inputs
+        padded = functional.pad(inputs, (0, 0, self.context, self.context))
+        return padded.unfold(1, 2 * self.context + 1, 1).transpose(2, 3).flatten(2)
+
+    @torch.no_grad()
+    def set_bias(self, bias: Tensor, sample: Tensor) -> None:
+        """Make the layer compute `inputs @ weight.T + bias` on inputs like `sample`."""
         if self.bias is not None:
-            offset = self.bias if offset is None else offset + self.bias
-        weight = weight.to(sources[0].dtype)
-        offset = None if offset is None else offset.to(weight.dtype)
-        total, column = None, 0
-        for source, taps in itertools.groupby(self.taps, lambda tap: tap.source):
-            offsets = [tap.offset for tap in taps]
-            end = column + len(offsets) * sources[source].shape[2]
-            own = weight if end - column == weight.shape[1] else weight[:, column:end]
-            product = _convolve(sources[source], own, offset if total is None else None, offsets)
-            total, column = product if total is None else total + product, end
-        assert total is not None
-        return total if self.norm is None else self.norm(total.flatten(0, 1)).view_as(total)
-
-
-def _convolve(inputs: Tensor, weight: Tensor, bias: Tensor | None, offsets: list[int]) -> Tensor:
-    """Splice evenly spaced `offsets` about 0. With channels last, nothing is copied."""
-    if len(offsets) == 1:
-        return functional.linear(inputs, weight, bias)
-    outputs = functional.conv2d(
-        inputs.unsqueeze(1).permute(0, 3, 1, 2),
-        weight.reshape(len(weight), 1, len(offsets), -1).permute(0, 3, 1, 2),
-        bias,
-        padding=(0, offsets[-1]),
-        dilation=(1, offsets[1] - offsets[0]),
-    )
-    return outputs.permute(0, 2, 3, 1).squeeze(1)
+            self.bias.copy_(bias)
+        if self.norm is not None:
+            variance, mean = torch.var_mean(sample @ self.weight.T, dim=0, correction=0)
+            self.norm.running_mean, self.norm.running_var = mean, variance
+            self.norm.weight.copy_(torch.sqrt(variance + self.norm.eps))
+            self.norm.bias.copy_(mean + bias)
 
 
 class FloatNetwork(nn.Module):
     """Outputs log-likelihoods up to a constant: adding the log priors gives a softmax's input.
 
-    It starts with no hidden layer. `mean` and `scale` standardise each column of the input.
+    It starts with no hidden layer. `mean` and `deviation` standardise each column of the input.
     """
 
     mean: Tensor
     scale: Tensor
 
     def __init__(
-        self, settings: NetworkSettings, mean: Tensor, scale: Tensor, senones: int
+        self, settings: NetworkSettings, mean: Tensor, deviation: Tensor, senones: int
     ) -> None:
         super().__init__()
         self.settings = settings
-        self.register_buffer("mean", mean)
-        self.register_buffer("scale", scale)
-        self._senones = senones
-        self._widths = [len(mean)]
+        self.register_buffer("mean", mean.repeat(2 * settings.input_context + 1))
+        self.register_buffer("scale", 1 / deviation.repeat(2 * settings.input_context + 1))
+        self.input_width = len(mean)
         self._hidden = nn.ModuleList()
-        self.output = Affine([Tap(0, 0)], self._widths, senones, normalize=False)
+        self.output = Affine(len(mean), settings.input_context, senones, normalize=False)
+
+    @property
+    def hidden(self) -> list[Affine]:
+        return [layer for layer in self._hidden if isinstance(layer, Affine)]
 
     @property
     def layers(self) -> list[Affine]:
-        return [layer for layer in (*self._hidden, self.output) if isinstance(layer, Affine)]
+        return [*self.hidden, self.output]
 
-    @property
-    def reach(self) -> int:
-        return max(abs(tap.offset) for layer in self.layers for tap in layer.taps)
+    @torch.no_grad()
+    def grow(self, inputs: Tensor, present: Tensor, ready: Affine | None = None) -> None:
+        """Keep the hidden layers, add one (random unless `ready`), and replace the output layer.
 
-    def grow(self) -> None:
-        """Keep the hidden layers, add a random one, and replace the output layer."""
-        settings, depth = self.settings, len(self._hidden)
-        context = settings.hidden_context if depth else settings.input_context
-        spacing = 2 if settings.dilate and depth >= settings.dilate else 1
-        taps = [Tap(depth, offset * spacing) for offset in range(-context, context + 1)]
-        if settings.skip and depth >= 2:
-            taps.append(Tap(depth - 1, 0))
-        layer = Affine(taps, self._widths, settings.width, settings.batch_norm)
-        if layer.norm and settings.activation == "clip":
-            nn.init.constant_(layer.norm.weight, 0.4)
-        self._hidden.append(layer)
-        self._widths.append(settings.width)
-        self.output = Affine([Tap(depth + 1, 0)], self._widths, self._senones, normalize=False)
+        `inputs` and `present` are a sample batch, whose statistics set the random weights' size.
+        """
+        settings, width = self.settings, int(self.settings.width)
+        first = not self._hidden
+        columns = self.input_width if first else width
+        context = settings.input_context if first else settings.hidden_context
+        self._hidden.append(layer := ready or Affine(columns, context, width, settings.batch_norm))
+        self.output = Affine(width, 0, len(self.output.weight), normalize=False)
         self.to(self.mean.device)
+        if ready:
+            return
+        if settings.init == "curvature":
+            sample = self.top_inputs(inputs, present)
+            layer.weight.normal_(0, weight_deviation(torch.sigmoid, sample))
+        if layer.norm:
+            gain = _CLIP_GAIN if settings.activation == "clip" else 1.0
+            layer.norm.weight.fill_(
+                best_deviation(torch.sigmoid) if settings.init == "curvature" else gain
+            )
+
+    @torch.no_grad()
+    def top_inputs(self, inputs: Tensor, present: Tensor) -> Tensor:
+        """What the top hidden layer's weights multiply: a row for each step that is present."""
+        *lower, top = self.hidden
+        self.eval()
+        spliced = top.splice(self._activate(lower, inputs, present, None)[-1])[present]
+        return spliced if lower else ((spliced - self.mean) * self.scale).to(inputs.dtype)
 
     def forward(
         self, inputs: Tensor, present: Tensor, rounding: QuantizeSettings | None = None
     ) -> tuple[Tensor, list[Tensor]]:
         """Map (rows, steps, width) to scores and hidden activations, in the type of `inputs`.
 
-        Every layer's output is zero where `present`, of shape (rows, steps), is false.
+        Every hidden output is zero where `present`, of shape (rows, steps), is false.
         """
+        sources = self._activate(self.hidden, inputs, present, rounding)
+        return self._net_input(self.output, sources[-1], rounding), sources[1:]
+
+    @torch.no_grad()
+    def scores(self, features: Ints) -> Floats:
+        """Of one utterance's (frames, bands), with nothing rounded."""
+        steps = stack_frames(features, self.settings.stride)
+        if not len(steps):
+            return np.zeros((0, len(self.output.weight)), np.float32)
+        inputs = torch.tensor(steps[None]).to(self.mean)
+        nats, _ = self.eval().forward(inputs, torch.ones_like(inputs[:, :, 0], dtype=torch.bool))
+        return nats[0].cpu().numpy()
+
+    def raw_weight(self, layer: Affine) -> Tensor:
+        """The weights for the layer's input as it comes: for the first, not standardised."""
+        return layer.weight * self.scale if layer is self.layers[0] else layer.weight
+
+    def raw_bias(self, layer: Affine, weight: Tensor) -> Tensor | None:
+        """The bias that goes with `weight`: `raw_weight`, perhaps rounded."""
+        if layer is not self.layers[0]:
+            return layer.bias
+        return (0 if layer.bias is None else layer.bias) - weight @ self.mean
+
+    def _activate(
+        self,
+        layers: list[Affine],
+        inputs: Tensor,
+        present: Tensor,
+        rounding: QuantizeSettings | None,
+    ) -> list[Tensor]:
         sources = [inputs]
-        mask = present.unsqueeze(2).to(inputs.dtype)
-        for layer in self.layers:
-            weight = self.standardized_weight(layer)
-            if rounding:
-                per_row = rounding.scale == "row" and layer is not self.output
-                weight = _round_weights(weight, per_row)
-            net = layer(sources, weight, self.centring(layer, weight))
-            if layer is self.output:
-                break
+        mask = None if present.all() else present.unsqueeze(2).to(inputs.dtype)
+        for layer in layers:
+            net = self._net_input(layer, sources[-1], rounding)
             clipped = self.settings.activation == "clip"
             active = functional.hardtanh(net, 0.0, 1.0) if clipped else torch.sigmoid(net)
-            if rounding:
-                active = _RoundActivations.apply(active, rounding.k)  # type: ignore[no-untyped-call]
-            active = active * mask
+            if rounding and rounding.activations != "float":
+                active = _Round.apply(active, rounding.levels)  # type: ignore[no-untyped-call]
             if self.training and self.settings.dropout and not rounding:
                 p = self.settings.dropout
-                keep = (1 + 2 * p * (2 * torch.rand(len(active), 1, active.shape[2]) - 1)).to(active.dtype)
-                active = active * keep
-            sources.append(active)
-        return net, sources[1:]
+                active = active * (
+                    1 + 2 * p * (2 * torch.rand(len(active), 1, active.shape[2]) - 1)
+                ).to(active.dtype)
+            sources.append(active if mask is None else active * mask)
+        return sources
 
-    def standardized_weight(self, layer: Affine) -> Tensor:
-        """The weights that apply to the layer's sources as they are."""
-        reads_input = layer.taps[0].source == 0
-        return layer.weight * self.scale.repeat(len(layer.taps)) if reads_input else layer.weight
+    def _net_input(
+        self, layer: Affine, inputs: Tensor, rounding: QuantizeSettings | None
+    ) -> Tensor:
+        weight = self.raw_weight(layer)
+        if rounding:
+            weight = _round_weights(weight, self.scales_rows(layer, rounding))
+        net: Tensor = layer(inputs, weight, self.raw_bias(layer, weight))
+        return net
 
-    def centring(self, layer: Affine, weight: Tensor) -> Tensor | None:
-        reads_input = layer.taps[0].source == 0
-        return -(weight @ self.mean.repeat(len(layer.taps)).to(weight)) if reads_input else None
+    def scales_rows(self, layer: Affine, rounding: QuantizeSettings) -> bool:
+        # Scores are compared across senones with no multiply, so they share one scale.
+        return rounding.scale == "row" and layer is not self.output
 
 
 def _round_weights(weight: Tensor, per_row: bool) -> Tensor:
@@ -147,12 +191,13 @@ def _round_weights(weight: Tensor, per_row: bool) -> Tensor:
     return weight + error
 
 
-class _RoundActivations(torch.autograd.Function):
+class _Round(torch.autograd.Function):
     @staticmethod
-    def forward(context: object, active: Tensor, k: int) -> Tensor:
+    def forward(context: object, active: Tensor, levels: Levels) -> Tensor:
         # Indexing by half-steps rounds halves up, with no sum that bfloat16 would round.
-        table = torch.tensor(power_of_two_table(k).repeat(2)[1:] / 2**k).to(active)
-        return table.index_select(0, (active * 2 ** (k + 1)).int().flatten()).view_as(active)
+        table = torch.tensor(levels.table().repeat(2)[1:] / levels.one).to(active)
+        halves = (active * (2 * levels.one)).int().clamp_(0, len(table) - 1)
+        return table.index_select(0, halves.flatten()).view_as(active)
 
     @staticmethod
     def backward(context: object, *gradients: Tensor) -> tuple[Tensor, None]:

@@ -5,12 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim import AdamW, Optimizer
+from torch.optim import SGD, AdamW, Optimizer
 
 from senone.training.network import FloatNetwork
 from senone.training.recipe import FinetuneSettings
 
-_MOMENTUM = 0.9
 # Iterating this odd polynomial drives every singular value towards 1.
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
@@ -22,8 +21,11 @@ class Muon(Optimizer):
     torch's own always works in bfloat16, which is very slow on a CPU that lacks it.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], rate: float, decay: float, dtype: torch.dtype):
-        super().__init__(matrices, {"lr": rate, "weight_decay": decay})
+    def __init__(self, matrices: Iterable[Tensor], settings: FinetuneSettings, dtype: torch.dtype):
+        super().__init__(
+            matrices, {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
+        )
+        self._momentum = settings.momentum
         self._dtype = dtype
 
     @torch.no_grad()
@@ -33,8 +35,8 @@ class Muon(Optimizer):
                 state = self.state[matrix]
                 if not state:
                     state["momentum"] = torch.zeros_like(matrix)
-                momentum = state["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
-                update = _orthogonalize(matrix.grad.lerp(momentum, _MOMENTUM).to(self._dtype))
+                momentum = state["momentum"].lerp_(matrix.grad, 1 - self._momentum)
+                update = _orthogonalize(matrix.grad.lerp(momentum, self._momentum).to(self._dtype))
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
                 matrix.add_(update, alpha=-group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
 
@@ -61,5 +63,7 @@ def optimizers_for(
         {"params": matrices[len(hidden) :], "weight_decay": decay},
         {"params": vectors, "weight_decay": 0.0},
     ]
-    adam = AdamW(groups, rate, betas=(_MOMENTUM, 0.98), fused=True)
-    return [adam, Muon(hidden, rate, decay, dtype)] if hidden else [adam]
+    if settings.optimizer == "sgd":
+        return [SGD(groups, rate, settings.momentum, fused=True)]
+    adam = AdamW(groups, rate, betas=(settings.momentum, 0.98), fused=True)
+    return [adam, Muon(hidden, settings, dtype)] if hidden else [adam]

@@ -1,4 +1,4 @@
-"""Every setting of training. A setting of 0 that says so is sized from the corpus."""
+"""Every setting of training. docs/recipes.md explains them."""
 
 import difflib
 import math
@@ -13,15 +13,18 @@ from msgspec.structs import replace
 
 from senone.errors import SenoneError
 from senone.files import PathLike, read_lines
-from senone.fixedpoint import MAX_K, Activation
+from senone.fixedpoint import MAX_K, Activation, Levels, Scheme
 from senone.network.layers import MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
+from senone.training.batches import ROW_STEPS
 
 _BUNDLED = Path(__file__).parent / "recipes"
+_LEAST_NORMALISED = 16
 
 Share = Annotated[float, Meta(ge=0, le=1)]
-Passes = Annotated[int, Meta(ge=0, le=10_000)]
+Passes = Annotated[int, Meta(ge=1, le=10_000)]
 Rate = Annotated[float, Meta(gt=0, le=10)]
-BatchSize = Annotated[int, Meta(ge=0, le=1 << 16)]
+BatchSize = Annotated[int, Meta(ge=1, le=1 << 16)]
+Auto = Literal["auto"]
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,53 +32,65 @@ class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TreeSettings(_Section, frozen=True):
-    senones: Annotated[int, Meta(ge=0, le=30_000)] = 0  # At most; 0 is sized.
-    right_context: bool = True
+    senones: Annotated[int, Meta(ge=1, le=30_000)] | Auto = "auto"
 
 
 class NetworkSettings(_Section, frozen=True):
     activation: Activation = "clip"
-    layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] = 4
-    width: Annotated[int, Meta(ge=0, le=4096)] = 0  # 0 is sized.
+    layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] | Auto = "auto"
+    width: Annotated[int, Meta(ge=1, le=4096)] | Auto = "auto"
     stride: Annotated[int, Meta(ge=1, le=MAX_STRIDE)] = 3
-    input_context: Annotated[int, Meta(ge=0, le=MAX_OFFSET)] = 1  # Steps on each side.
-    hidden_context: Annotated[int, Meta(ge=0, le=1)] = 1
+    input_context: Annotated[int, Meta(ge=0, le=MAX_OFFSET)] = 1
+    hidden_context: Annotated[int, Meta(ge=0, le=4)] = 1
     batch_norm: bool = True
-    skip: bool = False
-    dilate: int = 0
+    init: Literal["auto", "curvature", "fan_in"] = "auto"
     dropout: float = 0.0
 
 
 class PretrainSettings(_Section, frozen=True):
-    method: Literal["discriminative", "none"] = "discriminative"
-    passes: Annotated[int, Meta(ge=1, le=100)] = 1  # Per stage.
+    method: Literal["discriminative", "rbm", "rbm+discriminative", "none"] = "discriminative"
+    passes: Passes = 1
+    learning_rate: Rate | Auto = "auto"
+    batch_size: BatchSize | Auto = "auto"
+
+
+class RbmSettings(_Section, frozen=True):
+    passes: Passes = 3
+    learning_rate: Rate = 0.1
+    gaussian_learning_rate: Rate = 0.005
+    batch_size: BatchSize = 100
+    reconstruction: Literal["means", "samples"] = "means"
 
 
 class FinetuneSettings(_Section, frozen=True):
-    passes: Passes = 0  # 0 is sized.
+    passes: Passes | Auto = "auto"
+    until_movement: Share = 0.0
     objective: Literal["mmi", "cross_entropy"] = "mmi"
-    optimizer: Literal["muon", "adamw"] = "muon"
+    boost: Annotated[float, Meta(ge=0, le=10)] = 1.5
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     learning_rate: Rate = 0.02
+    schedule: Literal["linear", "constant"] = "linear"
+    momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     weight_decay: Share = 0.1
-    batch_size: BatchSize = 0  # In steps; 0 is sized.
-    sparsity: Share = 0.2  # Weight of the L1 penalty on activations.
-    xent: float = 0.1
-    tolerance: int = 2
-    boost: float = 1.5
-    power: float = 1.0
+    batch_size: BatchSize | Auto = "auto"
+    sparsity: Share = 0.2
 
 
 class QuantizeSettings(_Section, frozen=True):
+    activations: Scheme = "pow2"
     k: Annotated[int, Meta(ge=1, le=MAX_K)] = 4
     scale: Literal["row", "layer"] = "row"
     rounding: Literal["during", "after"] = "during"
 
+    @property
+    def levels(self) -> Levels:
+        return Levels(self.activations, self.k)
+
 
 class AugmentSettings(_Section, frozen=True):
-    tempo: Annotated[float, Meta(ge=0, le=0.5)] = 0.15  # Largest relative change.
+    tempo: Annotated[float, Meta(ge=0, le=0.5)] = 0.15
     warp: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
-    masking: Share = 0.04  # Of the bands, and of the frames.
-    # Shares of the utterances.
+    masking: Share = 0.04
     noise: Share = 0.3
     reverberation: Share = 0.15
     channel: Share = 0.5
@@ -84,10 +99,11 @@ class AugmentSettings(_Section, frozen=True):
 
 
 class Recipe(_Section, frozen=True):
-    held_out: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    held_out: Annotated[float, Meta(ge=0, le=0.4)] = 0.1
     tree: TreeSettings = TreeSettings()
     network: NetworkSettings = NetworkSettings()
     pretrain: PretrainSettings = PretrainSettings()
+    rbm: RbmSettings = RbmSettings()
     finetune: FinetuneSettings = FinetuneSettings()
     quantize: QuantizeSettings = QuantizeSettings()
     augment: AugmentSettings = AugmentSettings()
@@ -97,21 +113,37 @@ class Recipe(_Section, frozen=True):
         return _flatten(msgspec.to_builtins(self))
 
     def sized(self, hours: float) -> "Recipe":
-        """Fill in the settings that follow the amount of speech."""
-        senones = round(min(500 * hours**0.5, 6000))
-        width = 64 * round(min(max(3.4 * hours**0.3, 2), 12))
-        passes = round(min(max(45 * hours**-0.25, 8), 100))
-        batch_size = 1536 * math.ceil(min(hours / 3, 4))
+        """Fill in every "auto", for this much speech."""
+        finetune = _fill(
+            self.finetune,
+            passes=round(min(max(100 * hours**-0.7, 8), 130)),
+            batch_size=16 * ROW_STEPS * math.ceil(min(hours / 2, 4)),
+        )
+        network = _fill(
+            self.network,
+            layers=7,
+            width=64 * round(min(max(3.4 * hours**0.3, 2), 12)),
+            init="curvature" if self.network.activation == "sigmoid" else "fan_in",
+        )
+        rate, size = finetune.learning_rate, finetune.batch_size
         return replace(
             self,
-            tree=replace(self.tree, senones=self.tree.senones or senones),
-            network=replace(self.network, width=self.network.width or width),
-            finetune=replace(
-                self.finetune,
-                passes=self.finetune.passes or passes,
-                batch_size=self.finetune.batch_size or batch_size,
-            ),
+            tree=_fill(self.tree, senones=round(min(500 * hours**0.5, 6000)) + 1),
+            network=network,
+            pretrain=_fill(self.pretrain, learning_rate=rate, batch_size=size),
+            finetune=finetune,
         )
+
+    def check_uses_untranscribed(self, utterances: int) -> None:
+        if utterances and "rbm" not in self.pretrain.method:
+            raise SenoneError(
+                "Only RBM pretraining learns from untranscribed audio. Leave it out, or add "
+                "--recipe classic --set pretrain.method=rbm."
+            )
+
+
+def _fill(section: Any, **values: object) -> Any:
+    return replace(section, **{k: v for k, v in values.items() if getattr(section, k) == "auto"})
 
 
 def load_recipe(source: PathLike = "default", settings: Mapping[str, Any] | None = None) -> Recipe:
@@ -122,29 +154,68 @@ def load_recipe(source: PathLike = "default", settings: Mapping[str, Any] | None
         raise SenoneError(f"{source}: no such recipe. Give a TOML file, or {', '.join(bundled)}.")
     try:
         from_file = _flatten(tomllib.loads("\n".join(read_lines(path))))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SenoneError(f"{path}: {error}. Correct the TOML.") from None
-    values = msgspec.to_builtins(Recipe())
-    known = Recipe().settings()
+    recipe = Recipe()
     for origin, changes in ((f"{path}: ", from_file), ("", _flatten(settings or {}))):
         for key, value in changes.items():
-            if key not in known:
-                nearest = difflib.get_close_matches(key, known, 3, cutoff=0.5) or list(known)
-                raise SenoneError(f"{origin}{key} is not a setting. Try {', '.join(nearest)}.")
-            section, _, name = key.rpartition(".")
-            (values[section] if section else values)[name] = value
-            try:
-                msgspec.convert(values, Recipe, strict=False)
-            except msgspec.ValidationError as error:
-                cause = str(error).partition(" - at ")[0]
-                raise SenoneError(
-                    f"{origin}{key} cannot be {value!r}: {cause}. Its default is {known[key]!r}."
-                ) from None
-    return msgspec.convert(values, Recipe, strict=False)
+            recipe = _change(recipe, key, value, origin)
+    _check_combination(recipe)
+    return recipe
+
+
+def _change(recipe: Recipe, key: str, value: object, origin: str) -> Recipe:
+    defaults = Recipe().settings()
+    if key not in defaults:
+        nearest = difflib.get_close_matches(key, defaults, 3, cutoff=0.5) or list(defaults)
+        raise SenoneError(f"{origin}{key} is not a setting. Try {', '.join(nearest)}.")
+    values = msgspec.to_builtins(recipe)
+    section, _, name = key.rpartition(".")
+    (values[section] if section else values)[name] = value
+    try:
+        return msgspec.convert(values, Recipe)
+    except msgspec.ValidationError as error:
+        kind = msgspec.inspect.type_info(type(getattr(recipe, section)) if section else Recipe)
+        assert isinstance(kind, msgspec.inspect.StructType)
+        choices = getattr(next(f.type for f in kind.fields if f.name == name), "values", None)
+        cause = f"it is one of {', '.join(choices)}" if choices else str(error).split(" - at ")[0]
+        raise SenoneError(
+            f"{origin}{key} cannot be {value!r}: {cause}. Its default is {defaults[key]!r}."
+        ) from None
+
+
+def _check_combination(recipe: Recipe) -> None:
+    network = recipe.network
+    if network.activation != "sigmoid" and "rbm" in recipe.pretrain.method:
+        raise SenoneError(
+            f"An RBM cannot pretrain {network.activation} units: its hidden units are on with a "
+            "probability that is a sigmoid of their input. Add --set network.activation=sigmoid."
+        )
+    if network.activation != "sigmoid" and network.init == "curvature":
+        raise SenoneError(
+            f"Curvature initialisation needs a smooth activation, and {network.activation} is "
+            "piecewise linear. Add --set network.activation=sigmoid."
+        )
+    for name, size, objective in (
+        ("pretrain", recipe.pretrain.batch_size, "cross_entropy"),
+        ("finetune", recipe.finetune.batch_size, recipe.finetune.objective),
+    ):
+        if size == "auto":
+            continue
+        if size < ROW_STEPS and (network.hidden_context or objective == "mmi"):
+            raise SenoneError(
+                f"{name}.batch_size is {size}, but time-delay layers and MMI learn from runs of "
+                f"{ROW_STEPS} steps. For smaller batches start from --recipe classic."
+            )
+        if size < _LEAST_NORMALISED and network.batch_norm:
+            raise SenoneError(
+                f"{name}.batch_size is {size}, too few to normalise. Use {_LEAST_NORMALISED} or "
+                "more, or add --set network.batch_norm=false."
+            )
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         nested = isinstance(value, Mapping)
         flat |= _flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}

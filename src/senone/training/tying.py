@@ -23,7 +23,7 @@ _PHONE, _PART = 4, 5  # Columns of a context, after the ASPECTS.
 class _Split(NamedTuple):
     loss: float  # Negative: the best split sorts first.
     link: int  # Where, in the flat list of links, the leaf hangs.
-    side: int
+    aspect: int
     question: int
     members: Ints
 
@@ -34,23 +34,21 @@ def grow_tree(
     topology: Topology,
     stride: int,
     senones: int,
-    right_context: bool = True,
 ) -> Tree:
     """Split the leaf that gains most likelihood until there are `senones`, or too few frames."""
     parts = part_count(topology)
     contexts, sums = _statistics(aligned, topology, stride)
     floor = _VARIANCE_FLOOR * gaussians(sums.sum(axis=0), np.array(1e-3))[2]
     questions = _questions(contexts, sums, phone_count, floor)
-    sides = ASPECTS if right_context else (0,1)
     links: list[int | None] = [None] * (phone_count * parts)  # The roots, then two for each node.
     asked: list[tuple[int, int]] = []
     candidates: list[_Split] = []
 
     def consider(link: int, members: Ints) -> None:
         splits = [
-            _Split(loss, link, side, question, members)
-            for side in sides
-            for loss, question in _best(contexts[members, side], sums[members], questions, floor)
+            _Split(loss, link, aspect, question, members)
+            for aspect in ASPECTS
+            for loss, question in _best(contexts[members, aspect], sums[members], questions, floor)
         ]
         if splits:
             heapq.heappush(candidates, min(splits))
@@ -59,10 +57,10 @@ def grow_tree(
     for root in np.unique(roots[contexts[:, _PHONE] != SILENCE]).tolist():
         consider(root, np.flatnonzero(roots == root))
     while candidates and phone_count * parts + len(asked) < senones:
-        _, link, side, question, members = heapq.heappop(candidates)
+        _, link, aspect, question, members = heapq.heappop(candidates)
         links[link] = len(asked)
-        asked.append((side, question))
-        yes = questions[question, contexts[members, side]]
+        asked.append((aspect, question))
+        yes = questions[question, contexts[members, aspect]]
         for branch in (members[~yes], members[yes]):
             consider(len(links), branch)
             links.append(None)

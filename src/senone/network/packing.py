@@ -1,0 +1,83 @@
+"""Lays a network out for the vector kernel."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from senone.arrays import Ints
+from senone.network.dot import PANEL, QUAD
+from senone.network.kernel import advance
+from senone.network.layers import Layer, Network
+
+_CACHE_LINE = 64
+
+
+class VectorProgram:
+    tape_type = np.uint8
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        widths = network.widths
+        columns = np.cumsum([0, *(_round_up(width, PANEL) for width in widths[:-1])]).tolist()
+        # An odd number of cache lines keeps successive rows out of each other's cache sets.
+        self.tape_width = _round_up(columns[-1], _CACHE_LINE) | _CACHE_LINE
+        self.score_width = _round_up(widths[-1], PANEL)
+        plan, taps = [], list[tuple[int, int]]()
+        weights, thresholds = list[Ints](), list[Ints]()
+        for index, layer in enumerate(network.layers):
+            panels = _pack_weights(layer, widths)
+            plan.append(
+                (
+                    len(taps),
+                    len(taps) + len(layer.taps),
+                    sum(block.size for block in weights),
+                    panels[0].size,
+                    sum(block.size for block in thresholds),
+                    len(layer.thresholds),
+                    len(panels),
+                    columns[index + 1],
+                    network.lags[index + 1],
+                )
+            )
+            for source, offset in layer.taps:
+                distance = offset * self.tape_width + columns[source]
+                taps.append((distance, _round_up(widths[source], QUAD)))
+            weights.append(panels)
+            padded = _pad(layer.thresholds, 1, PANEL)
+            thresholds.append(padded.reshape(len(padded), -1, PANEL).transpose(1, 0, 2))
+        self.advance = partial(
+            advance,
+            np.array(plan, np.int64),
+            np.array(taps, np.int64),
+            _flatten(weights, np.int8),
+            _flatten(thresholds, np.int32),
+        )
+
+
+def _pack_weights(layer: Layer, widths: list[int]) -> Ints:
+    """Shape (panels, quads of inputs, PANEL, QUAD)."""
+    edges = np.cumsum([widths[tap.source] for tap in layer.taps])[:-1]
+    pieces = [_pad(piece, 1, QUAD) for piece in np.split(layer.weights, edges, axis=1)]
+    matrix = _pad(np.hstack(pieces), 0, PANEL)
+    return matrix.reshape(len(matrix) // PANEL, PANEL, -1, QUAD).transpose(0, 2, 1, 3)
+
+
+def _round_up(size: int, multiple: int) -> int:
+    return math.ceil(size / multiple) * multiple
+
+
+def _pad(matrix: Ints, axis: int, multiple: int) -> Ints:
+    shape = list(matrix.shape)
+    shape[axis] = -shape[axis] % multiple
+    return np.concatenate((matrix, np.zeros(shape, matrix.dtype)), axis)
+
+
+def _flatten(blocks: list[Ints], dtype: DTypeLike) -> NDArray[Any]:
+    """Join `blocks`, starting on a cache line: a load that straddles two costs double."""
+    size = sum(block.size for block in blocks)
+    memory = np.empty(size + _CACHE_LINE, dtype)
+    skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return np.concatenate(blocks, axis=None, out=memory[skip : skip + size])

@@ -1,0 +1,148 @@
+"""Trains a network on any features and frame labels, given as plain arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from senone.arrays import Floats, Ints
+from senone.errors import SenoneError
+from senone.features import FRAMES_PER_SECOND
+from senone.files import PathLike
+from senone.network import Network, NetworkStream, pack, stack_frames
+from senone.network.layers import MAX_INPUT
+from senone.progress import Track, quietly
+from senone.training.batches import Example
+from senone.training.fitting import Fit, Targets, seeded
+from senone.training.loop import Data
+from senone.training.network import FloatNetwork
+from senone.training.pretraining import Pass
+from senone.training.quantize import quantize
+from senone.training.recipe import load_recipe
+
+_STEPS_PER_DEVIATION = 16
+_MAX_LABELS = 100_000
+
+
+@dataclass(frozen=True)
+class FeatureScale:
+    """Maps float features to the network's 7 bits, which span four deviations each way."""
+
+    mean: Floats
+    deviation: Floats
+
+    def __call__(self, features: Floats) -> Ints:
+        _check_features([features], len(self.mean))
+        steps = (features - self.mean) / self.deviation * _STEPS_PER_DEVIATION
+        integers: Ints = np.clip(np.rint(steps) + (MAX_INPUT + 1) // 2, 0, MAX_INPUT).astype(
+            np.uint8
+        )
+        return integers
+
+
+@dataclass(frozen=True)
+class FrameClassifier:
+    network: Network
+    twin: FloatNetwork
+    scale: FeatureScale
+    log_priors: Floats
+    history: list[Pass]
+
+    def log_likelihoods(self, features: Floats, integer: bool = True) -> Floats:
+        """Log posteriors less log priors, of shape (steps, labels): what an HMM decoder takes."""
+        inputs = self.scale(features)
+        if integer:
+            nats: Floats = (
+                NetworkStream(pack(self.network)).whole(inputs) * self.network.nats_per_score
+            )
+        else:
+            nats = self.twin.scores(inputs)
+        totals = np.logaddexp.reduce(nats + self.log_priors, axis=1, keepdims=True)
+        normalised: Floats = (nats - totals).astype(np.float32)
+        return normalised
+
+
+def train_network(
+    features: Sequence[Floats],
+    labels: Sequence[Ints],
+    *,
+    label_count: int | None = None,
+    unlabelled: Sequence[Floats] = (),
+    recipe: PathLike = "classic",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    track: Track = quietly,
+) -> FrameClassifier:
+    """Each utterance has features of shape (frames, dimensions), and a label from 0 up per frame.
+
+    RBM pretraining also learns from the `unlabelled` utterances. The recipe's `tree`, `augment`
+    and `held_out` settings do not apply here.
+    """
+    label_count = _check(features, labels, label_count)
+    _check_features(unlabelled, features[0].shape[1])
+    frames = sum(map(len, features))
+    chosen = load_recipe(recipe, settings).sized(frames / FRAMES_PER_SECOND / 3600)
+    chosen.check_uses_untranscribed(len(unlabelled))
+    mean = sum(own.sum(axis=0, dtype=np.float64) for own in features) / frames
+    variance = sum(((own - mean) ** 2).sum(axis=0) for own in features) / frames
+    scale = FeatureScale(np.asarray(mean), np.where(variance > 0, np.sqrt(variance), 1))
+    stride = chosen.network.stride
+
+    def example(own: Floats, targets: Ints) -> Example:
+        middles = np.minimum(np.arange(0, len(own), stride) + stride // 2, len(own) - 1)
+        step_labels = targets[middles].astype(np.int64)
+        return Example(stack_frames(scale(own), stride), step_labels, step_labels)
+
+    labelled = [example(own, targets) for own, targets in zip(features, labels, strict=True)]
+    extra = [example(own, np.zeros(len(own), int)) for own in unlabelled]
+    counts = (
+        np.bincount(np.concatenate([own.labels for own in labelled]), minlength=label_count) + 1
+    )
+    targets = Targets(
+        np.log(counts / counts.sum()),
+        np.arange(label_count).repeat(2).reshape(-1, 2),
+        [own.labels[np.diff(own.labels, prepend=-1) != 0] for own in labelled],
+    )
+    with seeded(seed) as rng:
+
+        def shuffled(examples: list[Example]) -> Data:
+            def one_pass() -> Iterator[Example]:
+                return (examples[index] for index in rng.permutation(len(examples)))
+
+            return Data(one_pass, sum(len(own.labels) for own in examples))
+
+        fit = Fit(
+            shuffled(labelled), shuffled(labelled + extra), targets, chosen, rng, track, device
+        )
+        history = fit.finish(shuffled(labelled))
+    network = quantize(fit.network, chosen.quantize)
+    return FrameClassifier(network, fit.network, scale, targets.log_priors, history)
+
+
+def _check(features: Sequence[Floats], labels: Sequence[Ints], label_count: int | None) -> int:
+    if len(features) != len(labels) or sum(map(len, features)) < 2:
+        raise SenoneError("Give a list of feature matrices, and a list of as many label vectors.")
+    _check_features(features, features[0].shape[-1])
+    limit = label_count or _MAX_LABELS
+    for index, (own, targets) in enumerate(zip(features, labels, strict=True)):
+        if targets.shape != (len(own),) or targets.dtype.kind not in "iu":
+            raise SenoneError(
+                f"Utterance {index} has {len(own)} frames, but {targets.dtype} labels of shape "
+                f"{targets.shape}. Give one integer for each frame."
+            )
+        if ((targets < 0) | (targets >= limit)).any():
+            raise SenoneError(
+                f"Utterance {index} has a label outside 0 to {limit - 1}. Renumber it."
+            )
+    return label_count or max(int(targets.max(initial=0)) for targets in labels) + 1
+
+
+def _check_features(features: Sequence[Floats], dimensions: int) -> None:
+    for index, own in enumerate(features):
+        if own.shape[1:] != (dimensions,) or not np.isfinite(own).all():
+            raise SenoneError(
+                f"The features of utterance {index}, of shape {own.shape}, must be finite and of "
+                f"shape (frames, {dimensions})."
+            )

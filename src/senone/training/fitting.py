@@ -1,0 +1,84 @@
+"""Trains a network from labelled examples, knowing nothing of audio, words or trees."""
+
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from senone.arrays import Floats, Ints
+from senone.progress import Track
+from senone.training.finetuning import FineTuning
+from senone.training.loop import Data, cross_entropy
+from senone.training.mmi import MutualInformation
+from senone.training.network import FloatNetwork
+from senone.training.pretraining import Pass, pretrain
+from senone.training.recipe import Recipe
+
+_log = logging.getLogger(__name__)
+
+_STATISTICS_UTTERANCES = 500
+
+
+class Targets(NamedTuple):
+    """What the losses need to know of the labels as a whole."""
+
+    log_priors: Floats
+    units: Ints  # The (entry, loop) senones of each distinct HMM state.
+    sequences: Sequence[Ints]  # The units of each utterance.
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[np.random.Generator]:
+    """Fix every random choice, and leave torch's generator as it was found."""
+    # numpy's matrices here are small, so more BLAS threads would only spin.
+    with threadpool_limits(1, "blas"), torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        yield np.random.default_rng(seed)
+
+
+class Fit:
+    """Making one pretrains the network and runs most of the fine-tuning; `finish` does the rest."""
+
+    def __init__(
+        self,
+        data: Data,
+        unlabelled: Data,
+        targets: Targets,
+        recipe: Recipe,
+        rng: np.random.Generator,
+        track: Track,
+        device: str = "cpu",
+    ) -> None:
+        some = itertools.islice(data.one_pass(), _STATISTICS_UTTERANCES)
+        inputs = torch.tensor(np.concatenate([example.inputs for example in some])).float()
+        deviation, mean = torch.std_mean(inputs, dim=0, correction=0)
+        senones = len(targets.log_priors)
+        self.network = FloatNetwork(recipe.network, mean, deviation.clamp(min=1), senones).to(
+            device
+        )
+        loss = cross_entropy(targets.log_priors)
+        self._pretraining = pretrain(self.network, data, unlabelled, loss, recipe, rng, track)
+        _report_reconstruction(self._pretraining)
+        if recipe.finetune.objective == "mmi":
+            stride, boost = recipe.network.stride, recipe.finetune.boost
+            log_priors, units, sequences = targets
+            loss = MutualInformation(units, sequences, log_priors, stride, boost)
+        self._fine_tuning = FineTuning(self.network, loss, recipe, rng)
+        self._fine_tuning.begin(data, track)
+        self._track = track
+
+    def finish(self, data: Data) -> list[Pass]:
+        self._fine_tuning.finish(data, self._track)
+        return self._pretraining + self._fine_tuning.history
+
+
+def _report_reconstruction(history: list[Pass]) -> None:
+    machines = (point for point in history if point.stage == "rbm")
+    for layer, curve in itertools.groupby(machines, lambda point: point.hidden_layers):
+        errors = ", ".join(f"{point.loss:.1f}" for point in curve)
+        _log.info("RBM %d, squared reconstruction error by pass: %s", layer, errors)

@@ -1,0 +1,94 @@
+"""Brings a network to its full depth: as a stack of RBMs, discriminatively, both or neither."""
+
+import copy
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+from torch import Tensor
+
+from senone.progress import Track
+from senone.training.loop import Data, Loss, Trainer, check_finite, feed
+from senone.training.network import Affine, FloatNetwork
+from senone.training.rbm import RBM
+from senone.training.recipe import Recipe
+
+_SAMPLE_UTTERANCES = 32
+_BLOCK_STEPS = 8192
+
+
+class Pass(NamedTuple):
+    """A point on a learning curve."""
+
+    stage: str  # "rbm", "growth" or "fine-tuning"
+    hidden_layers: int
+    loss: float  # Per step. For an RBM, the squared reconstruction error.
+
+
+def pretrain(
+    network: FloatNetwork,
+    labelled: Data,
+    everything: Data,
+    loss: Loss,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    track: Track,
+) -> list[Pass]:
+    """`network` has no hidden layer yet. RBMs learn from `everything`, ignoring its labels."""
+    method, depth = recipe.pretrain.method, int(recipe.network.layers)
+    some = itertools.islice(labelled.one_pass(), _SAMPLE_UTTERANCES)
+    _, inputs, present = next(feed(network, some, _BLOCK_STEPS, rng))
+    sample = inputs.float(), present
+    history: list[Pass] = []
+    stack: list[Affine | None] = [None] * depth
+    if "rbm" in method:
+        scaffold = copy.deepcopy(network)
+        for _ in track(range(depth), "RBMs", depth):
+            scaffold.grow(*sample)
+            history += _train_top_as_rbm(scaffold, everything, sample, recipe, rng)
+        stack = list(scaffold.hidden)
+    settings = replace(
+        recipe.finetune,
+        objective="cross_entropy",
+        learning_rate=recipe.pretrain.learning_rate,
+        batch_size=recipe.pretrain.batch_size,
+    )
+    if "discriminative" not in method:
+        for layer in stack:
+            network.grow(*sample, layer)
+        return history
+    for layer in track(stack, "Pretraining", depth):
+        network.grow(*sample, layer)
+        trainer = Trainer(network, loss, settings, rng)
+        for _ in range(recipe.pretrain.passes):
+            value = trainer.run_pass(labelled.one_pass())
+            history.append(Pass("growth", len(network.hidden), value))
+    return history
+
+
+def _train_top_as_rbm(
+    network: FloatNetwork,
+    data: Data,
+    sample: tuple[Tensor, Tensor],
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> list[Pass]:
+    settings, depth, layer = recipe.rbm, len(network.hidden), network.hidden[-1]
+    machine = RBM.starting_from(layer.weight.detach(), gaussian=depth == 1)
+    rate = settings.gaussian_learning_rate if machine.gaussian else settings.learning_rate
+
+    def batches() -> Iterator[Tensor]:
+        for _, inputs, present in feed(network, data.one_pass(), _BLOCK_STEPS, rng):
+            visible = network.top_inputs(inputs, present)
+            yield from torch.split(visible[torch.randperm(len(visible))], settings.batch_size)
+
+    history = []
+    for _ in range(settings.passes):
+        error = machine.run_pass(batches(), rate, settings.reconstruction == "samples")
+        check_finite(error)
+        history.append(Pass("rbm", depth, error))
+    layer.set_bias(machine.hidden_bias, network.top_inputs(*sample))
+    return history

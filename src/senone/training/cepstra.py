@@ -9,20 +9,19 @@ from senone.arrays import Floats
 from senone.features import LOG_ONE
 from senone.training.dataset import Recording, speech_level, speech_shape
 
-_COEFFICIENTS = 13
 _FLOOR = -10.0  # Octaves below the speech level. It makes digital silence like any other.
 
 
 class Cepstra:
     """Cepstra with two differences, normalised for each recording's level and speaker."""
 
-    def __init__(self, recordings: Sequence[Recording]) -> None:
+    def __init__(self, recordings: Sequence[Recording], coefficients: int = 13) -> None:
         by_speaker = defaultdict(list)
         for recording in recordings:
             by_speaker[recording.speaker].append(recording)
         self._shapes = {speaker: speech_shape(own) for speaker, own in by_speaker.items()}
         bands = recordings[0].frames.shape[1]
-        angles = np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(_COEFFICIENTS))
+        angles = np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(coefficients))
         self._cosines = (np.cos(angles) / np.sqrt(bands)).astype(np.float32)
 
     def __call__(self, recording: Recording) -> Floats:

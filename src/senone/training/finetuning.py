@@ -11,7 +11,7 @@ from senone.training.network import FloatNetwork
 from senone.training.pretraining import Pass
 from senone.training.recipe import Recipe
 
-_ROUNDING_SHARE = 0.3
+_ROUNDING_SHARE = 0.7
 _FINISHING_SHARE = 0.12
 _WARM_UP_BATCHES = 20
 

@@ -65,7 +65,7 @@ class Fit:
         self._pretraining = pretrain(self.network, data, unlabelled, loss, recipe, rng, track)
         _report_reconstruction(self._pretraining)
         if recipe.finetune.objective == "mmi":
-            stride, boost = recipe.network.stride, recipe.finetune.boost
+            stride, boost = recipe.network.stride, float(recipe.finetune.boost)
             log_priors, units, sequences = targets
             loss = MutualInformation(units, sequences, log_priors, stride, boost)
         self._fine_tuning = FineTuning(self.network, loss, recipe, rng)

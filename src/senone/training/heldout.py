@@ -59,7 +59,7 @@ def hold_out(
 
 def untuned_decoding(recipe: Recipe, pause_probability: float) -> Decoding:
     if recipe.finetune.objective == "mmi":
-        lm_weight = 1.4 + 0.35 * recipe.finetune.boost
+        lm_weight = 1.4 + 0.2 * float(recipe.finetune.boost)
     else:  # It counts each step as independent evidence, which the LM weight makes up for.
         lm_weight = 7 / recipe.network.stride
     return Decoding(round(lm_weight, 2), _WORD_PENALTY, _BEAM, pause_probability)

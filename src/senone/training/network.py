@@ -160,11 +160,6 @@ class FloatNetwork(nn.Module):
             active = functional.hardtanh(net, 0.0, 1.0) if clipped else torch.sigmoid(net)
             if rounding and rounding.activations != "float":
                 active = _Round.apply(active, rounding.levels)  # type: ignore[no-untyped-call]
-            if self.training and self.settings.dropout and not rounding:
-                p = self.settings.dropout
-                active = active * (
-                    1 + 2 * p * (2 * torch.rand(len(active), 1, active.shape[2]) - 1)
-                ).to(active.dtype)
             sources.append(active if mask is None else active * mask)
         return sources
 

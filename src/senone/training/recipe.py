@@ -44,7 +44,6 @@ class NetworkSettings(_Section, frozen=True):
     hidden_context: Annotated[int, Meta(ge=0, le=4)] = 1
     batch_norm: bool = True
     init: Literal["auto", "curvature", "fan_in"] = "auto"
-    dropout: float = 0.0
 
 
 class PretrainSettings(_Section, frozen=True):
@@ -66,14 +65,14 @@ class FinetuneSettings(_Section, frozen=True):
     passes: Passes | Auto = "auto"
     until_movement: Share = 0.0
     objective: Literal["mmi", "cross_entropy"] = "mmi"
-    boost: Annotated[float, Meta(ge=0, le=10)] = 1.5
+    boost: Annotated[float, Meta(ge=0, le=10)] | Auto = "auto"
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
-    learning_rate: Rate = 0.02
+    learning_rate: Rate = 0.012
     schedule: Literal["linear", "constant"] = "linear"
     momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     weight_decay: Share = 0.1
     batch_size: BatchSize | Auto = "auto"
-    sparsity: Share = 0.2
+    sparsity: Share = 0.1
 
 
 class QuantizeSettings(_Section, frozen=True):
@@ -90,7 +89,7 @@ class QuantizeSettings(_Section, frozen=True):
 class AugmentSettings(_Section, frozen=True):
     tempo: Annotated[float, Meta(ge=0, le=0.5)] = 0.15
     warp: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
-    masking: Share = 0.04
+    masking: Share = 0.05
     noise: Share = 0.3
     reverberation: Share = 0.15
     channel: Share = 0.5
@@ -116,9 +115,11 @@ class Recipe(_Section, frozen=True):
         """Fill in every "auto", for this much speech."""
         finetune = _fill(
             self.finetune,
-            passes=round(min(max(100 * hours**-0.7, 8), 130)),
+            passes=round(min(max(100 * hours**-0.6, 8), 130)),
             batch_size=16 * ROW_STEPS * math.ceil(min(hours / 2, 4)),
         )
+        # A margin helps once the network knows its data by heart, and hurts before.
+        finetune = _fill(finetune, boost=min(max(finetune.passes - 30, 0) / 60, 1.5))
         network = _fill(
             self.network,
             layers=7,

@@ -1,0 +1,35 @@
+"""What the benchmarks share: the corpora, and how tables are printed."""
+
+from pathlib import Path
+
+from senone.corpus import read_corpus
+from senone.lexicon import read_lexicon
+from senone.lm import read_lm
+
+# The manifests to train on and to score, the lexicon and the language model.
+CORPORA = {
+    "an4": ("an4/train.jsonl", "an4/test.jsonl", "an4/an4.dic", "an4/an4.arpa"),
+    "librispeech": (
+        "librispeech/train.jsonl",
+        "librispeech/dev.jsonl",
+        "english/cmudict.dict",
+        "english/english.arpa.gz",
+    ),
+}
+
+
+def corpus(data: Path, name: str):
+    """The inputs of training, and the manifest to score."""
+    from senone.training.pipeline import Inputs
+
+    train, test, lexicon, lm = (data / path for path in CORPORA[name])
+    return Inputs(read_corpus(train), read_lexicon(lexicon), read_lm(lm)), test
+
+
+def header(*cells):
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -1,0 +1,147 @@
+"""Reruns the studies of the published methods on AN4, and draws their plots.
+
+Each result is kept in OUTPUT/results.jsonl as it comes, so a stopped run resumes. Delete that
+file to start again.
+"""
+
+import argparse
+import dataclasses
+import json
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import plots
+import torch
+from common import corpus
+from msgspec.structs import replace
+
+import senone
+from senone.features import Normalizer
+from senone.progress import quietly
+from senone.training import pipeline
+from senone.training.cepstra import Cepstra
+from senone.training.fitting import seeded
+from senone.training.loop import fastest_dtype
+from senone.training.quantize import quantize
+from senone.training.rbm import RBM
+from senone.training.recipe import load_recipe
+
+SEEDS = (0, 1, 2)
+# The sizes of the paper's experiment.
+FRAMES, FEATURES, WINDOW, HIDDEN, BATCH, PASSES = 70_000, 49, 11, 2048, 100, 10
+DEVIATIONS = (0.01, 0.03, 0.06, 0.1, 0.2)
+RATES = (3e-6, 1e-6, 1e-5)  # Of the gradient summed over a batch.
+DEPTHS = (1, 3, 5, 7)
+SCHEMES = (*(("pow2", k) for k in (1, 2, 3, 5, 7)), ("linear", 8), ("float", 8))
+
+
+class Studies:
+    def __init__(self, material, test, record):
+        self.material, self.test, self.record = material, test, record
+        self.classic = cache(self._classic)
+
+    def _classic(self, seed, *settings):
+        recipe = load_recipe("classic", dict(settings))
+        return pipeline.build(self.material, recipe, seed, quietly)
+
+    def wer(self, model):
+        return senone.Recognizer(model).evaluate(self.test).wer
+
+    def initialisation(self, seed):
+        recordings = self.material.dataset.recordings
+        cepstra = Cepstra(recordings, coefficients=17)
+        frames = np.concatenate([cepstra(recording)[:, :FEATURES] for recording in recordings])
+        frames = (frames - frames.mean(axis=0)) / frames.std(axis=0)
+        starts = np.random.default_rng(seed).choice(len(frames) - WINDOW, FRAMES, replace=False)
+        visible = torch.tensor(frames[starts[:, None] + np.arange(WINDOW)]).flatten(1)
+        batches = visible.to(fastest_dtype(visible.device)).split(BATCH)
+
+        def curve(rate, deviation):
+            with seeded(seed):
+                machine = RBM.starting_from(deviation * torch.randn(HIDDEN, FEATURES * WINDOW), True)
+                errors = [machine.update(b, rate * BATCH, True) for _ in range(PASSES) for b in batches]
+            # Ten points to a pass, each the error per frame.
+            return {"curve": (np.reshape(errors, (10 * PASSES, -1)).mean(axis=1) / BATCH).round(1).tolist()}
+
+        for rate in RATES:
+            for deviation in DEVIATIONS:
+                job = partial(curve, rate, deviation)
+                self.record(job, study="initialisation", seed=seed, rate=rate, deviation=deviation)
+
+    def depth(self, seed):
+        def run(layers, method):
+            passes = equal_compute_passes(self.classic(seed).model.network, layers, method)
+            settings = {"network.layers": layers, "pretrain.method": method}
+            settings |= {"rbm.passes": 1, "finetune.passes": passes}
+            return {"wer": self.wer(self._classic(seed, *settings.items()).model), "passes": passes}
+
+        for layers in DEPTHS:
+            for method in ("none", "rbm", "discriminative"):
+                job = partial(run, layers, method)
+                self.record(job, study="depth", seed=seed, layers=layers, method=method)
+
+    def rounding(self, seed):
+        def run(scheme, k, when):
+            changes = {"activations": scheme, "k": k, "rounding": when}
+            during = [(f"quantize.{key}", value) for key, value in changes.items()]
+            model, twin, _ = self._classic(seed, *during) if when == "during" else self.classic(seed)
+            settings = replace(load_recipe("classic").quantize, **changes)
+            model = dataclasses.replace(model, network=quantize(twin, settings))
+            frames = np.concatenate([r.frames for r in self.material.dataset.recordings[::30]])
+            inputs = torch.tensor(Normalizer(model.front_end.shape).push(frames)[None]).float()
+            with torch.no_grad():
+                _, hidden = twin.eval()(inputs, torch.ones(inputs.shape[:2], dtype=bool), settings)
+            return {"wer": self.wer(model), "zeros": 100 * float((torch.cat(hidden) == 0).float().mean())}
+
+        for scheme, k in SCHEMES:
+            for when in ("after", "during"):
+                job = partial(run, scheme, k, when)
+                self.record(job, study="rounding", seed=seed, scheme=scheme, k=k, when=when)
+
+
+def equal_compute_passes(classic, layers, method):
+    """The fine-tuning passes that bring a method's multiply-adds to those of growth plus four."""
+    first, hidden, output = (classic.layers[index].weights.size for index in (0, 1, -1))
+
+    def one_pass(depth):  # Forward, backward, and the weights' gradient.
+        return 3 * (first + (depth - 1) * hidden + output)
+
+    growth = sum(one_pass(depth) for depth in range(1, layers + 1))
+    # An RBM multiplies five times, after a forward pass through the layers below it.
+    stack = [first] + [hidden] * (layers - 1)
+    rbms = sum(5 * size + sum(stack[:index]) for index, size in enumerate(stack))
+    spent = {"discriminative": growth, "rbm": rbms, "none": 0}[method]
+    return round(4 + (growth - spent) / one_pass(layers))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of corpora")
+    parser.add_argument("output", type=Path, help="the folder for results and plots")
+    parser.add_argument("--studies", nargs="+", choices=plots.STUDIES, default=list(plots.STUDIES))
+    options = parser.parse_args()
+    options.output.mkdir(parents=True, exist_ok=True)
+    log = options.output / "results.jsonl"
+    log.touch()
+
+    def results():
+        return [json.loads(line) for line in log.read_text().splitlines()]
+
+    def record(job, **case):
+        if not any(case.items() <= result.items() for result in results()):
+            line = json.dumps(case | job())
+            with log.open("a") as file:
+                print(line, file=file)
+
+    inputs, test = corpus(options.data, "an4")
+    with pipeline.gather(inputs, 0, quietly) as material:
+        studies = Studies(material, test, record)
+        for name in options.studies:
+            for seed in SEEDS:
+                getattr(studies, name)(seed)
+            plots.draw(name, [r for r in results() if r["study"] == name], options.output)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,7 +7,6 @@ import argparse
 import resource
 import tempfile
 import time
-import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -71,10 +70,10 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--hours", type=float, help="train on only this much")
     parser.add_argument("--recipe", default="default")
-    parser.add_argument("--set", action="append", default=[], help="a line of TOML")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--keep", type=Path, help="where to save the last model")
     options = parser.parse_args()
-    recipe = load_recipe(options.recipe, tomllib.loads("\n".join(options.set)))
+    recipe = load_recipe(options.recipe, dict(item.split("=") for item in options.set))
     header(
         *("seed", "hours", "WER", "float WER", "zeros", "words in noise"),
         *("CPU s", "wall s", "peak MB", "network bytes", "file bytes"),

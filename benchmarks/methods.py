@@ -33,7 +33,10 @@ FRAMES, FEATURES, WINDOW, HIDDEN, BATCH, PASSES = 70_000, 49, 11, 2048, 100, 10
 DEVIATIONS = (0.01, 0.03, 0.06, 0.1, 0.2)
 RATES = (3e-6, 1e-6, 1e-5)  # Of the gradient summed over a batch.
 DEPTHS = (1, 3, 5, 7)
-SCHEMES = (*(("pow2", k) for k in (1, 2, 3, 5, 7)), ("linear", 8), ("float", 8))
+SCHEMES = {
+    "after": (*(("pow2", k) for k in range(1, 8)), ("linear", 8), ("float", 8)),
+    "during": (("pow2", 1), ("pow2", 3), ("pow2", 5), ("linear", 8)),
+}
 
 
 class Studies:
@@ -59,10 +62,18 @@ class Studies:
 
         def curve(rate, deviation):
             with seeded(seed):
-                machine = RBM.starting_from(deviation * torch.randn(HIDDEN, FEATURES * WINDOW), True)
-                errors = [machine.update(b, rate * BATCH, True) for _ in range(PASSES) for b in batches]
+                machine = RBM.starting_from(
+                    deviation * torch.randn(HIDDEN, FEATURES * WINDOW), True
+                )
+                errors = [
+                    machine.update(b, rate * BATCH, True) for _ in range(PASSES) for b in batches
+                ]
             # Ten points to a pass, each the error per frame.
-            return {"curve": (np.reshape(errors, (10 * PASSES, -1)).mean(axis=1) / BATCH).round(1).tolist()}
+            return {
+                "curve": (np.reshape(errors, (10 * PASSES, -1)).mean(axis=1) / BATCH)
+                .round(1)
+                .tolist()
+            }
 
         for rate in RATES:
             for deviation in DEVIATIONS:
@@ -85,17 +96,22 @@ class Studies:
         def run(scheme, k, when):
             changes = {"activations": scheme, "k": k, "rounding": when}
             during = [(f"quantize.{key}", value) for key, value in changes.items()]
-            model, twin, _ = self._classic(seed, *during) if when == "during" else self.classic(seed)
+            model, twin, _ = (
+                self._classic(seed, *during) if when == "during" else self.classic(seed)
+            )
             settings = replace(load_recipe("classic").quantize, **changes)
             model = dataclasses.replace(model, network=quantize(twin, settings))
             frames = np.concatenate([r.frames for r in self.material.dataset.recordings[::30]])
             inputs = torch.tensor(Normalizer(model.front_end.shape).push(frames)[None]).float()
             with torch.no_grad():
                 _, hidden = twin.eval()(inputs, torch.ones(inputs.shape[:2], dtype=bool), settings)
-            return {"wer": self.wer(model), "zeros": 100 * float((torch.cat(hidden) == 0).float().mean())}
+            return {
+                "wer": self.wer(model),
+                "zeros": 100 * float((torch.cat(hidden) == 0).float().mean()),
+            }
 
-        for scheme, k in SCHEMES:
-            for when in ("after", "during"):
+        for when, schemes in SCHEMES.items():
+            for scheme, k in schemes:
                 job = partial(run, scheme, k, when)
                 self.record(job, study="rounding", seed=seed, scheme=scheme, k=k, when=when)
 

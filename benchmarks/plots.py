@@ -21,7 +21,7 @@ def with_range(axes, x, groups, label):
 
 
 def spread(values):
-    return f"{values.mean():.1f} ± {values.std(ddof=1):.1f}"
+    return f"{values.mean():.1f} ± {values.std(ddof=1):.1f}" if len(values) else ""
 
 
 def initialisation(results, figure):
@@ -35,13 +35,19 @@ def initialisation(results, figure):
             for deviation in deviations:
                 curves = by_seed(results, "curve", rate=rate, deviation=deviation)
                 if scaled:
-                    curves = (curves - curves.min(1, keepdims=True)) / np.ptp(curves, 1, keepdims=True)
-                axes.plot(np.arange(1, curves.shape[1] + 1) / 10, curves.mean(0), label=f"s = {deviation}")
+                    curves = (curves - curves.min(1, keepdims=True)) / np.ptp(
+                        curves, 1, keepdims=True
+                    )
+                axes.plot(
+                    np.arange(1, curves.shape[1] + 1) / 10, curves.mean(0), label=f"s = {deviation}"
+                )
                 averages.append(curves.mean(axis=1))
             axes.set(title=f"rate {rate:g}", xlabel="passes", yscale="linear" if scaled else "log")
             with_range(panels[-1], deviations, averages, f"rate {rate:g}")
             row(name, f"{rate:g}", *(f"{own.mean():.{3 * scaled}f}" for own in averages))
-        panels[-1].set(title="average of the curve", xlabel="s", yscale="linear" if scaled else "log")
+        panels[-1].set(
+            title="average of the curve", xlabel="s", yscale="linear" if scaled else "log"
+        )
         panels[0].set(ylabel=name)
         if scaled:
             panels[0].legend()
@@ -60,17 +66,20 @@ def depth(results, figure):
 
 
 def rounding(results, figure):
-    figure.set_size_inches(10, 3.6)
+    figure.set_size_inches(11, 3.6)
     cases = [("pow2", k) for k in distinct([r for r in results if r["scheme"] == "pow2"], "k")]
     names = [*(f"K = {k}" for _, k in cases), "linear", "float"]
     cases += [("linear", 8), ("float", 8)]
     header("measure", "rounded", *names)
-    for axes, key, label in zip(figure.subplots(1, 2), ("wer", "zeros"), ("WER (%)", "zeros (%)"), strict=True):
+    for axes, key, label in zip(
+        figure.subplots(1, 2), ("wer", "zeros"), ("WER (%)", "zeros (%)"), strict=True
+    ):
         for when in ("after", "during"):
             groups = [by_seed(results, key, scheme=scheme, k=k, when=when) for scheme, k in cases]
-            with_range(axes, names, groups, f"rounded {when} training")
+            run = [index for index, group in enumerate(groups) if len(group)]
+            with_range(axes, run, [groups[index] for index in run], f"rounded {when} training")
             row(label, when, *map(spread, groups))
-        axes.set(ylabel=label)
+        axes.set(ylabel=label, xticks=range(len(names)), xticklabels=names)
         axes.legend()
 
 

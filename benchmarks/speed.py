@@ -5,6 +5,7 @@ Each figure is the least CPU time of several rounds, in which senone and the pee
 
 import argparse
 import importlib.util
+import itertools
 import tempfile
 import time
 from functools import partial
@@ -42,7 +43,9 @@ def onnx_session(network):
         inputs, weights = f"source{index}", f"weights{index}"
         constants[weights] = np.ascontiguousarray(layer.weights.T)
         if index and len(layer.taps) > 1:
-            nodes.append(helper.make_node("Concat", [inputs] * len(layer.taps), [f"spliced{index}"], axis=1))
+            nodes.append(
+                helper.make_node("Concat", [inputs] * len(layer.taps), [f"spliced{index}"], axis=1)
+            )
             inputs = f"spliced{index}"
         if layer is network.layers[-1]:
             nodes.append(helper.make_node("MatMulInteger", [inputs, weights], ["scores"]))
@@ -65,7 +68,7 @@ def onnx_session(network):
 
 def time_network(model, audio):
     network = model.network
-    features = FeatureStream(model.front_end).push(np.concatenate(audio[:10]))
+    features = FeatureStream(model.front_end).push(np.concatenate(audio[:40]))
     stream, session = NetworkStream(pack(network)), onnx_session(network)
     for batch in (1, 2, 4, 8, 256):
         frames = features[: batch * network.stride]
@@ -74,8 +77,12 @@ def time_network(model, audio):
         binding.bind_cpu_input("source0", spliced)
         scores = np.empty((batch, network.widths[-1]), np.int32)
         binding.bind_output("scores", "cpu", 0, np.int32, scores.shape, scores.ctypes.data)
+        # New speech on every call: repeating one batch would keep its weights in the cache.
+        batches = itertools.cycle(
+            features[: len(features) // len(frames) * len(frames)].reshape(-1, *frames.shape)
+        )
         jobs = (
-            partial(stream.push, frames),
+            lambda batches=batches: stream.push(next(batches)),
             partial(session.run, None, {"source0": spliced}),
             partial(session.run_with_iobinding, binding),
         )
@@ -96,7 +103,13 @@ def time_front_end(model, audio):
             kaldi_native_fbank.OnlineFbank(options).accept_waveform(16000, samples)
 
     ours, theirs = race([lambda: [FeatureStream(model.front_end).push(a) for a in audio], peer], 5)
-    row("Front end", "kaldi-native-fbank", f"{ours:.3f} s", f"{theirs:.3f} s", f"{theirs / ours:.1f}x")
+    row(
+        "Front end",
+        "kaldi-native-fbank",
+        f"{ours:.3f} s",
+        f"{theirs:.3f} s",
+        f"{theirs / ours:.1f}x",
+    )
 
 
 def time_recognition(model, audio, texts, data, folder):
@@ -126,7 +139,9 @@ def time_recognition(model, audio, texts, data, folder):
             heard[name].append(decoder.hyp().hypstr if decoder.hyp() else "")
 
     files = {"lm": str(folder / "lm"), "dict": str(folder / "dic"), "loglevel": "FATAL"}
-    jobs = [partial(theirs, name, pocketsphinx.Decoder(**files, **own)) for name, own in peers.items()]
+    jobs = [
+        partial(theirs, name, pocketsphinx.Decoder(**files, **own)) for name, own in peers.items()
+    ]
     seconds = dict(zip(["senone", *peers], race([ours, *jobs], 2), strict=True))
     cells = {
         name: f"{seconds[name]:.2f} s, WER {senone.score(zip(texts, words, strict=True)).wer:.1f}%"
@@ -152,7 +167,10 @@ def main():
         for packages, job in (
             ("onnx onnxruntime", time_network),
             ("kaldi_native_fbank", time_front_end),
-            ("pocketsphinx", partial(time_recognition, texts=texts, data=options.data, folder=Path(folder))),
+            (
+                "pocketsphinx",
+                partial(time_recognition, texts=texts, data=options.data, folder=Path(folder)),
+            ),
         ):
             if all(map(importlib.util.find_spec, packages.split())):
                 job(model, audio)

@@ -4,7 +4,6 @@ Needs `pip install kaldiio`. docs/methods.md shows the Kaldi commands before and
 """
 
 import argparse
-import tomllib
 from pathlib import Path
 
 import kaldiio
@@ -17,7 +16,7 @@ parser.add_argument("alignments", help="an .ark of pdf numbers, from ali-to-pdf"
 parser.add_argument("test_features", help="an .scp of features to score")
 parser.add_argument("output", help="the .ark of log-likelihoods to write")
 parser.add_argument("--pdfs", type=int, help="how many there are, as am-info prints")
-parser.add_argument("--set", action="append", default=[], help="a line of TOML, for the recipe")
+parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
 options = parser.parse_args()
 
 features = kaldiio.load_scp(options.features)
@@ -27,7 +26,7 @@ classifier = train_network(
     list(labels.values()),
     label_count=options.pdfs,
     recipe="classic",
-    settings=tomllib.loads("\n".join(options.set)),
+    settings=dict(item.split("=") for item in options.set),
 )
 for point in classifier.history:
     print(f"{point.stage}, {point.hidden_layers} hidden layers: loss {point.loss:.3f}")

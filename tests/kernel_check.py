@@ -22,6 +22,8 @@ def random_network(rng):
             Tap(int(rng.integers(max(0, index - 1), index + 1)), int(rng.integers(-3, 4)))
             for _ in range(rng.integers(1, 4))
         )
+        if rng.random() < 0.7:  # Successive steps of one source, which is what trained layers have.
+            taps = tuple(Tap(taps[0].source, taps[0].offset + n) for n in range(len(taps)))
         units, inputs = int(rng.integers(1, 150)), sum(widths[tap.source] for tap in taps)
         weights = rng.integers(-127, 128, (units, inputs))
         if rng.random() < 0.3:  # The extremes are where a 16-bit sum would saturate.
@@ -31,7 +33,8 @@ def random_network(rng):
         ones = np.ones(units, np.float32)
         layers.append(Layer(taps, weights.astype(np.int8), thresholds.astype(np.int32), ones, ones))
         widths.append(units)
-    return Network(int(bands), stride, "clip", Levels("pow2", k), tuple(layers))
+    activation = "clip" if rng.random() < 0.7 else "sigmoid"  # Sparse layers, or dense.
+    return Network(int(bands), stride, activation, Levels("pow2", k), tuple(layers))
 
 
 def shift_and_add(network, features):

@@ -24,6 +24,7 @@ ROWS = (
         ROWS.replace("\n", "\r").encode(),
         ROWS.strip().encode(),
         gzip.compress(ROWS.encode()),
+        f"[\n{','.join(ROWS.splitlines())}\n]".encode(),
     ],
 )
 def test_a_manifest_however_it_was_saved(tmp_path, saved):

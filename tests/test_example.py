@@ -16,7 +16,11 @@ def test_training_from_kaldi_archives(tmp_path):
     kaldiio.save_ark(str(tmp_path / "pdfs.ark"), aligned)
     script = ROOT / "examples" / "kaldi_features.py"
     options = ["--pdfs=6", "--set=network.layers=2", "--set=network.input_context=1"]
-    subprocess.run([sys.executable, script, scp, "pdfs.ark", scp, "out.ark", *options], cwd=tmp_path, check=True)
+    subprocess.run(
+        [sys.executable, script, scp, "pdfs.ark", scp, "out.ark", *options],
+        cwd=tmp_path,
+        check=True,
+    )
     unaligned = dict(kaldiio.load_ark(str(tmp_path / "out.ark")))["utt0"]
     assert unaligned.shape == (len(labels[0]), 6)
     assert (unaligned[:, :4].argmax(axis=1) == labels[0]).mean() > 0.9

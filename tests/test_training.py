@@ -88,7 +88,7 @@ def test_recipes_come_from_a_file_and_then_from_settings(tmp_path):
     (tmp_path / "mine.toml").write_text(
         "[network]\r\nwidth = 64\r\nlayers = 2", encoding="utf-8-sig"
     )
-    recipe = load_recipe(tmp_path / "mine.toml", {"network.layers": 5}).sized(hours=100)
+    recipe = load_recipe(tmp_path / "mine.toml", {"network.layers": "5"}).sized(hours=100)
     assert (recipe.network.width, recipe.network.layers) == (64, 5)
     small, large = (load_recipe().sized(hours) for hours in (0.2, 100))
     assert small.tree.senones < large.tree.senones

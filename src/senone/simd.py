@@ -1,7 +1,7 @@
 """Vectors of int32, which wrap around, or of float32, for use in kernels.
 
 LLVM maps a vector of any length onto the CPU's registers, so this is portable. Operators take a
-vector on the left, and a vector or a scalar on the right. Comparisons give -1 or 0 per lane.
+vector on the left, and a vector or a scalar on the right.
 Indices count elements of a contiguous array as if it were flat.
 """
 
@@ -97,6 +97,23 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> tuple[Any, Emitte
 
 
 @emitted
+def store_first(
+    typing: Any, array: Any, index: Any, vector: Any, count: Any
+) -> tuple[Any, Emitter]:
+    """Write the first `count` lanes of a vector to an array of the same type."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = address(context, builder, array, arguments[0], arguments[1], vector.llvm)
+        limit = broadcast(builder, arguments[3], vector.lanes)
+        wanted = builder.icmp_signed("<", limit.type([*range(vector.lanes)]), limit)
+        name = f"llvm.masked.store.v{vector.lanes}i32.p0"
+        call(builder, name, ir.VoidType(), arguments[2], pointer, I32(1), wanted)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, vector, types.int32), emit
+
+
+@emitted
 def bit_length(typing: Any, vector: Any) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.ctlz.v{vector.lanes}i32"
@@ -104,6 +121,16 @@ def bit_length(typing: Any, vector: Any) -> tuple[Any, Emitter]:
         return builder.sub(vector.llvm([32] * vector.lanes), zeros)
 
     return vector(vector), emit
+
+
+@emitted
+def where_reached(typing: Any, value: Any, limit: Any, yes: Any, no: Any) -> tuple[Any, Emitter]:
+    """`yes` in the lanes where `value` is at least `limit`, and `no` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_signed(">=", *arguments[:2]), *arguments[2:])
+
+    return yes(value, limit, yes, no), emit
 
 
 def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
@@ -139,7 +166,6 @@ _define(operator.mul, ir.IRBuilder.mul)
 _define(operator.and_, ir.IRBuilder.and_)
 _define(operator.lshift, ir.IRBuilder.shl)
 _define(operator.rshift, ir.IRBuilder.ashr)
-_define(operator.ge, lambda ir_, a, b: ir_.sext(ir_.icmp_signed(">=", a, b), a.type))
 _define(operator.add, ir.IRBuilder.fadd, floating=True)
 _define(operator.sub, ir.IRBuilder.fsub, floating=True)
 _define(operator.mul, ir.IRBuilder.fmul, floating=True)

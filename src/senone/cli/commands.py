@@ -2,9 +2,7 @@
 
 import dataclasses
 import json
-import re
 import sys
-import tomllib
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -169,15 +167,11 @@ def info(model: ModelPath) -> None:
     print(reports.model_text(senone.load(model), model))
 
 
-def _parse(settings: list[str] | None) -> dict[str, object]:
-    parsed: dict[str, object] = {}
+def _parse(settings: list[str] | None) -> dict[str, str]:
+    parsed = {}
     for setting in settings or ():
         key, equals, value = setting.partition("=")
         if not equals:
             raise SenoneError(f"--set {setting}: has no value. Write it as KEY=VALUE.")
-        try:
-            parsed[key.strip()] = tomllib.loads(f"value = {value.lower()}")["value"]
-        except tomllib.TOMLDecodeError:  # A bare word, or a number such as .5
-            is_number = re.fullmatch(r"\s*\.\d+\s*", value)
-            parsed[key.strip()] = float(value) if is_number else value.strip()
+        parsed[key.strip()] = value.strip().strip("\"'")
     return parsed

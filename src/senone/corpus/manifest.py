@@ -1,7 +1,7 @@
 """JSON Lines manifests."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -10,6 +10,7 @@ from senone.corpus.records import Utterance
 from senone.errors import SenoneError
 from senone.files import read_lines
 
+T = TypeVar("T")
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e7)]
 
 
@@ -22,21 +23,27 @@ class _Row(msgspec.Struct):
 
 
 def read_manifest(path: Path, encoding: str | None) -> list[Utterance]:
-    decoder = msgspec.json.Decoder(_Row, strict=False)
-    utterances = []
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip():
-            continue
-        try:
-            row = decoder.decode(line.strip())
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise SenoneError(
-                f"{path}, line {number}: {error}. Each line must be one object, such as "
-                '{"audio_filepath": "a.wav", "text": "hello"}.'
-            ) from None
-        # Without an offset, a duration only describes the file, and is often rounded.
-        duration = None if row.offset is None else row.duration
-        clip = Clip(path.parent / row.audio_filepath.replace("\\", "/"), row.offset or 0, duration)
-        speaker = "" if row.speaker is None else str(row.speaker).strip()
-        utterances.append(Utterance(row.audio_filepath, clip, row.text, speaker or None))
-    return utterances
+    lines = [line.strip() for line in read_lines(path, encoding)]
+    if next(filter(None, lines), "").startswith("["):  # The same rows, saved as one JSON array.
+        rows = _decode("\n".join(lines), list[_Row], str(path))
+    else:
+        rows = [_decode(line, _Row, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line]
+    return [_utterance(row, path.parent) for row in rows]
+
+
+def _decode(text: str, kind: type[T], place: str) -> T:
+    try:
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise SenoneError(
+            f"{place}: {error}. Each line must be one object, such as "
+            '{"audio_filepath": "a.wav", "text": "hello"}.'
+        ) from None
+
+
+def _utterance(row: _Row, folder: Path) -> Utterance:
+    # Without an offset, a duration only describes the file, and is often rounded.
+    duration = None if row.offset is None else row.duration
+    clip = Clip(folder / row.audio_filepath.replace("\\", "/"), row.offset or 0, duration)
+    speaker = "" if row.speaker is None else str(row.speaker).strip()
+    return Utterance(row.audio_filepath, clip, row.text, speaker or None)

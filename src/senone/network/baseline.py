@@ -18,7 +18,6 @@ class BaselineProgram:
         self._columns = np.cumsum([0, *network.widths]).tolist()
         self._weights = [layer.weights.T.astype(np.float64) for layer in network.layers]
         self.tape_width = self._columns[-2]
-        self.score_width = network.widths[-1]
 
     def advance(
         self, tape: Floats, origin: int, known: int, steps: Ints, last: bool, scores: Ints

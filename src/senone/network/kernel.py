@@ -1,21 +1,25 @@
 """The vector kernel: all layers of a network over a block of steps, in one call.
 
 Activations live on a *tape*, a row per step with every source's columns side by side, so
-splicing copies nothing. Weights are packed in panels: for each four inputs, four weights for
-each of PANEL units.
+splicing copies nothing. Weights are packed in panels of PANEL units. A *dense* layer multiplies
+every input, several steps at a time. A *sparse* one, whose taps are successive steps of one
+source, lists that source's non-zero values once: each step's inputs are a stretch of the list.
 """
 
 import numpy as np
 
 from senone.arrays import Ints
 from senone.jit import inline, kernel
-from senone.network.dot import PANEL, QUAD, dot
-from senone.network.layers import MAX_INPUT
-from senone.simd import Vector, load, maximum, splat, store
+from senone.network.dot import INSTRUCTIONS, PANEL, QUAD, SCAN, dot, dot_rows, list_nonzero
+from senone.network.layers import MAX_INPUT, MAX_OFFSET
+from senone.simd import Vector, load, splat, store, store_first, where_reached
 
 # Columns of the plan, which has a row per layer.
-FIRST_TAP, END_TAP, WEIGHTS_AT, PANEL_BYTES, THRESHOLDS_AT, LEVELS, PANELS, COLUMN, LAG = range(9)
-_TILE = 4
+FIRST_TAP, END_TAP, INPUTS, SPARSE, WEIGHTS_AT, THRESHOLDS_AT, LEVELS, PANELS, COLUMN, LAG = range(
+    10
+)
+_TILE = INSTRUCTIONS.tile
+_RUN = 16  # Steps that use a panel while it is in the fastest cache.
 
 
 @kernel
@@ -35,47 +39,83 @@ def advance(
 
     Step t is on row `origin + t` of the tape. `taps` holds (distance on the tape, width).
     """
-    width = tape.shape[1]
+    width, total = tape.shape[1], known + len(steps)
     for step in range(len(steps)):
         for column in range(steps.shape[1]):
             tape[np.uintp(origin + known + step), column] = steps[step, column] & MAX_INPUT
-    total = known + len(steps)
+    room = 0
+    for layer in range(len(plan)):
+        room = max(room, SCAN + plan[layer, INPUTS] + _RUN * taps[plan[layer, FIRST_TAP], 1])
+    inputs, offsets = np.empty(room, np.uint8), np.empty(room, np.int32)
+    ends = np.empty(_RUN + 2 * MAX_OFFSET + 1, np.intp)
     for layer in range(len(plan)):
         start = max(0, known - plan[layer, LAG])
         stop = total if last else total - plan[layer, LAG]
-        first_tap, end_tap = plan[layer, FIRST_TAP], plan[layer, END_TAP]
-        for panel in range(plan[layer, PANELS]):
-            step = start
-            while step < stop:
-                rows = _TILE if stop - step >= _TILE else 2 if stop - step >= 2 else 1
-                row = (origin + step) * width
-                at = plan[layer, WEIGHTS_AT] + panel * plan[layer, PANEL_BYTES]
-                # A constant row count lets the compiler keep the sums in registers.
-                if rows == _TILE:
-                    sums = _multiply(_TILE, tape, row, taps, first_tap, end_tap, weights, at)
-                elif rows == 2:
-                    sums = _multiply(2, tape, row, taps, first_tap, end_tap, weights, at)
-                else:
-                    sums = _multiply(1, tape, row, taps, first_tap, end_tap, weights, at)
-                levels = plan[layer, LEVELS]
-                at = plan[layer, THRESHOLDS_AT] + panel * levels * PANEL
-                for index in range(rows):
-                    if layer == len(plan) - 1:
-                        to = (step + index - start) * scores.shape[1] + panel * PANEL
-                        store(scores, to, sums[index] - load(thresholds, at, PANEL))
+        own_taps, levels = (plan[layer, FIRST_TAP], plan[layer, END_TAP]), plan[layer, LEVELS]
+        span, (distance, columns) = (
+            own_taps[1] - own_taps[0],
+            (taps[own_taps[0], 0], taps[own_taps[0], 1]),
+        )
+        for first in range(start, stop, _RUN):
+            run, top = min(_RUN, stop - first), (origin + first) * width
+            if plan[layer, SPARSE]:
+                _list(tape, top + distance, run + span - 1, columns, inputs, offsets, ends)
+            for panel in range(plan[layer, PANELS]):
+                at = plan[layer, WEIGHTS_AT] + panel * plan[layer, INPUTS] * PANEL
+                bounds = plan[layer, THRESHOLDS_AT] + panel * levels * PANEL
+                step = 0
+                while step < run:
+                    row = top + step * width
+                    # A constant row count lets the compiler keep the sums in registers.
+                    if plan[layer, SPARSE]:
+                        one, base = splat(0, PANEL), at - step * columns * PANEL
+                        listed, end = ends[np.uintp(step)], ends[np.uintp(step + span)]
+                        while listed < end:
+                            one = dot_rows(one, inputs, offsets, listed, weights, base)
+                            listed += QUAD
+                        rows, sums = 1, (one, one, one, one)
+                    elif run - step >= _TILE:
+                        rows, sums = _TILE, _multiply(_TILE, tape, row, taps, own_taps, weights, at)
                     else:
-                        to = row + index * width + plan[layer, COLUMN] + panel * PANEL
-                        store(tape, to, _activate(sums[index], thresholds, at, levels))
-                step += rows
+                        rows, sums = 1, _multiply(1, tape, row, taps, own_taps, weights, at)
+                    for _ in range(rows):
+                        if layer == len(plan) - 1:
+                            to = (first + step - start) * scores.shape[1] + panel * PANEL
+                            spare = max(0, (panel + 1) * PANEL - scores.shape[1])
+                            store_first(
+                                scores, to, sums[0] - load(thresholds, bounds, PANEL), PANEL - spare
+                            )
+                        else:
+                            to = top + step * width + plan[layer, COLUMN] + panel * PANEL
+                            store(tape, to, _activate(sums[0], thresholds, bounds, levels))
+                        step, sums = step + 1, (sums[1], sums[2], sums[3], sums[3])
+
+
+@inline
+def _list(
+    tape: Ints, at: int, rows: int, columns: int, inputs: Ints, offsets: Ints, ends: Ints
+) -> None:
+    """List the non-zero values of some `rows` of a source, each padded with zeros to whole quads."""
+    ends[0] = count = 0
+    for row in range(rows):
+        first, source, column = row * columns * PANEL, at + row * tape.shape[1], 0
+        while column < columns:
+            count = list_nonzero(
+                tape, source + column, first + column * PANEL, inputs, offsets, count
+            )
+            column += SCAN
+        store(inputs, count, splat(0, QUAD))
+        store(offsets, count, splat(first, QUAD))
+        ends[np.uintp(row + 1)] = count = (count + QUAD - 1) & -QUAD
 
 
 @inline
 def _multiply(
-    rows: int, tape: Ints, row: int, taps: Ints, first: int, end: int, weights: Ints, at: int
+    rows: int, tape: Ints, row: int, taps: Ints, own: tuple[int, int], weights: Ints, at: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
     width = tape.shape[1]
     a = b = c = d = splat(0, PANEL)
-    for tap in range(first, end):
+    for tap in range(own[0], own[1]):
         source = row + taps[np.uintp(tap), 0]
         stop = source + taps[np.uintp(tap), 1]
         while source < stop:
@@ -94,6 +134,6 @@ def _multiply(
 def _activate(sums: Vector, thresholds: Ints, at: int, levels: int) -> Vector:
     output = splat(0, PANEL)
     for level in range(levels):
-        reached = sums >= load(thresholds, at + level * PANEL, PANEL)
-        output = maximum(output, reached & (1 << level))
+        threshold = load(thresholds, at + level * PANEL, PANEL)
+        output = where_reached(sums, threshold, splat(1 << level, PANEL), output)
     return output

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from senone.arrays import Ints
-from senone.network.dot import PANEL, QUAD
+from senone.network.dot import PANEL, QUAD, ROW_ORDER, SCAN
 from senone.network.kernel import advance
 from senone.network.layers import Layer, Network
 
@@ -24,17 +24,19 @@ class VectorProgram:
         columns = np.cumsum([0, *(_round_up(width, PANEL) for width in widths[:-1])]).tolist()
         # An odd number of cache lines keeps successive rows out of each other's cache sets.
         self.tape_width = _round_up(columns[-1], _CACHE_LINE) | _CACHE_LINE
-        self.score_width = _round_up(widths[-1], PANEL)
         plan, taps = [], list[tuple[int, int]]()
         weights, thresholds = list[Ints](), list[Ints]()
         for index, layer in enumerate(network.layers):
-            panels = _pack_weights(layer, widths)
+            sparse = _is_sparse(layer, network)
+            multiple = SCAN if sparse else QUAD
+            panels = _panels(layer, widths, multiple)
             plan.append(
                 (
                     len(taps),
                     len(taps) + len(layer.taps),
+                    panels.shape[2],
+                    sparse,
                     sum(block.size for block in weights),
-                    panels[0].size,
                     sum(block.size for block in thresholds),
                     len(layer.thresholds),
                     len(panels),
@@ -44,9 +46,12 @@ class VectorProgram:
             )
             for source, offset in layer.taps:
                 distance = offset * self.tape_width + columns[source]
-                taps.append((distance, _round_up(widths[source], QUAD)))
-            weights.append(panels)
-            padded = _pad(layer.thresholds, 1, PANEL)
+                taps.append((distance, _round_up(widths[source], multiple)))
+            if sparse:  # A row of units for each input.
+                weights.append(panels[:, ROW_ORDER].transpose(0, 2, 1))
+            else:  # For each four inputs, each unit's four weights.
+                weights.append(panels.reshape(len(panels), PANEL, -1, QUAD).transpose(0, 2, 1, 3))
+            padded = _pad(layer.thresholds, 1, PANEL, 1)  # So that a spare unit stays zero.
             thresholds.append(padded.reshape(len(padded), -1, PANEL).transpose(1, 0, 2))
         self.advance = partial(
             advance,
@@ -57,22 +62,29 @@ class VectorProgram:
         )
 
 
-def _pack_weights(layer: Layer, widths: list[int]) -> Ints:
-    """Shape (panels, quads of inputs, PANEL, QUAD)."""
+def _is_sparse(layer: Layer, network: Network) -> bool:
+    """Clipped units are mostly zero. Features and sigmoid units are not."""
+    source, first = layer.taps[0]
+    successive = all(tap == (source, offset) for offset, tap in enumerate(layer.taps, first))
+    return network.activation == "clip" and source > 0 and successive
+
+
+def _panels(layer: Layer, widths: list[int], multiple: int) -> Ints:
+    """Shape (panels, PANEL, inputs), with each tap padded to a `multiple` of inputs."""
     edges = np.cumsum([widths[tap.source] for tap in layer.taps])[:-1]
-    pieces = [_pad(piece, 1, QUAD) for piece in np.split(layer.weights, edges, axis=1)]
+    pieces = [_pad(piece, 1, multiple) for piece in np.split(layer.weights, edges, axis=1)]
     matrix = _pad(np.hstack(pieces), 0, PANEL)
-    return matrix.reshape(len(matrix) // PANEL, PANEL, -1, QUAD).transpose(0, 2, 1, 3)
+    return matrix.reshape(len(matrix) // PANEL, PANEL, -1)
 
 
 def _round_up(size: int, multiple: int) -> int:
     return math.ceil(size / multiple) * multiple
 
 
-def _pad(matrix: Ints, axis: int, multiple: int) -> Ints:
+def _pad(matrix: Ints, axis: int, multiple: int, value: int = 0) -> Ints:
     shape = list(matrix.shape)
     shape[axis] = -shape[axis] % multiple
-    return np.concatenate((matrix, np.zeros(shape, matrix.dtype)), axis)
+    return np.concatenate((matrix, np.full(shape, value, matrix.dtype)), axis)
 
 
 def _flatten(blocks: list[Ints], dtype: DTypeLike) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from senone.network.layers import Network
 from senone.network.packing import VectorProgram
 
 _BLOCK_STEPS = 128
+_UINT8 = np.dtype(np.uint8)  # Comparing with the bare type converts it on every call.
 
 Program = VectorProgram | BaselineProgram
 
@@ -50,7 +51,7 @@ class NetworkStream:
         self._restart()
 
     def push(self, features: Ints) -> Ints:
-        if features.dtype != np.uint8 or features.shape[1:] != (self._bands,):
+        if features.dtype != _UINT8 or features.shape[1:] != (self._bands,):
             raise ValueError(f"features must be uint8 of shape (frames, {self._bands})")
         if len(self._pending):
             features, self._pending = np.concatenate((self._pending, features)), self._no_frames
@@ -58,14 +59,14 @@ class NetworkStream:
             features, self._pending = features[:-spare], features[-spare:].copy()
         steps = np.ascontiguousarray(features).reshape(-1, self._stride * self._bands)
         if len(steps) <= _BLOCK_STEPS:
-            return self._advance(steps, False)[:, : self._senones]
+            return self._advance(steps, False)
         blocks = np.split(steps, range(_BLOCK_STEPS, len(steps), _BLOCK_STEPS))
-        return np.concatenate([self._advance(block, False)[:, : self._senones] for block in blocks])
+        return np.concatenate([self._advance(block, False) for block in blocks])
 
     def finish(self) -> Ints:
         scores = self._advance(stack_frames(self._pending, self._stride), True)
         self._restart()
-        return scores[:, : self._senones]
+        return scores
 
     def whole(self, features: Ints) -> Ints:
         """The scores of one utterance."""
@@ -87,7 +88,7 @@ class NetworkStream:
         if last:
             tape[self._origin + total :][: self._reach] = 0
         ready = total if last else max(0, total - self._lag)
-        scores = np.empty((ready - self._scored, program.score_width), np.int32)
+        scores = np.empty((ready - self._scored, self._senones), np.int32)
         self._scored = ready
         program.advance(tape, self._origin, known, steps, last, scores)
         return scores

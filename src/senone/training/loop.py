@@ -97,7 +97,7 @@ class Trainer:
             check_finite(total)
             if settings.sparsity:
                 activity = sum(active.sum() / active.shape[2] for active in activations)
-                loss = loss + settings.sparsity * activity
+                loss = loss + float(settings.sparsity) * activity
             # Dividing by the nominal size gives a short last batch no more weight per step.
             (loss / size).backward()  # type: ignore[no-untyped-call]
             for optimizer in self._optimizers:

@@ -38,7 +38,7 @@ def pretrain(
     track: Track,
 ) -> list[Pass]:
     """`network` has no hidden layer yet. RBMs learn from `everything`, ignoring its labels."""
-    method, depth = recipe.pretrain.method, int(recipe.network.layers)
+    method, depth = recipe.pretrain.method, recipe.network.layers
     some = itertools.islice(labelled.one_pass(), _SAMPLE_UTTERANCES)
     _, inputs, present = next(feed(network, some, _BLOCK_STEPS, rng))
     sample = inputs.float(), present

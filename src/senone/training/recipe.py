@@ -1,5 +1,6 @@
 """Every setting of training. docs/recipes.md explains them."""
 
+import contextlib
 import difflib
 import math
 import tomllib
@@ -37,7 +38,7 @@ class TreeSettings(_Section, frozen=True):
 
 class NetworkSettings(_Section, frozen=True):
     activation: Activation = "clip"
-    layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] | Auto = "auto"
+    layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] = 7
     width: Annotated[int, Meta(ge=1, le=4096)] | Auto = "auto"
     stride: Annotated[int, Meta(ge=1, le=MAX_STRIDE)] = 3
     input_context: Annotated[int, Meta(ge=0, le=MAX_OFFSET)] = 1
@@ -72,7 +73,7 @@ class FinetuneSettings(_Section, frozen=True):
     momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     weight_decay: Share = 0.1
     batch_size: BatchSize | Auto = "auto"
-    sparsity: Share = 0.1
+    sparsity: Share | Auto = "auto"
 
 
 class QuantizeSettings(_Section, frozen=True):
@@ -118,11 +119,14 @@ class Recipe(_Section, frozen=True):
             passes=round(min(max(100 * hours**-0.6, 8), 130)),
             batch_size=16 * ROW_STEPS * math.ceil(min(hours / 2, 4)),
         )
-        # A margin helps once the network knows its data by heart, and hurts before.
-        finetune = _fill(finetune, boost=min(max(finetune.passes - 30, 0) / 60, 1.5))
+        # A margin and a heavier penalty help a network that sees its data often, and hurt others.
+        finetune = _fill(
+            finetune,
+            boost=round(min(max(finetune.passes - 30, 0) / 60, 1.5), 3),
+            sparsity=round(min(max(finetune.passes / 600, 0.1), 0.2), 3),
+        )
         network = _fill(
             self.network,
-            layers=7,
             width=64 * round(min(max(3.4 * hours**0.3, 2), 12)),
             init="curvature" if self.network.activation == "sigmoid" else "fan_in",
         )
@@ -172,7 +176,7 @@ def _change(recipe: Recipe, key: str, value: object, origin: str) -> Recipe:
         raise SenoneError(f"{origin}{key} is not a setting. Try {', '.join(nearest)}.")
     values = msgspec.to_builtins(recipe)
     section, _, name = key.rpartition(".")
-    (values[section] if section else values)[name] = value
+    (values[section] if section else values)[name] = value = _typed(value)
     try:
         return msgspec.convert(values, Recipe)
     except msgspec.ValidationError as error:
@@ -183,6 +187,15 @@ def _change(recipe: Recipe, key: str, value: object, origin: str) -> Recipe:
         raise SenoneError(
             f"{origin}{key} cannot be {value!r}: {cause}. Its default is {defaults[key]!r}."
         ) from None
+
+
+def _typed(value: object) -> object:
+    """Settings from a command line are text, and those from a script may be numpy's."""
+    text = str(value).strip()
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _check_combination(recipe: Recipe) -> None:

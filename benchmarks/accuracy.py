@@ -16,11 +16,12 @@ from common import CORPORA, corpus, header, row
 import senone
 from senone.corpus import read_corpus
 from senone.decoder import Decoder
-from senone.features import Normalizer, log_mel
+from senone.features import Normalizer
 from senone.graphcache import language_of
 from senone.network import stack_frames
 from senone.progress import quietly
 from senone.training import pipeline
+from senone.training.dataset import read_frames
 from senone.training.recipe import load_recipe
 
 
@@ -30,8 +31,7 @@ def float_wer_and_zeros(trained, test, rounding):
     decoder = Decoder(language_of(model), model.decoding, network.nats_per_score, network.stride)
     search, pairs, zeros, units = decoder.search(), [], 0, 0
     for utterance in read_corpus(test):
-        with utterance.clip.read(model.front_end.sample_rate) as (_, blocks):
-            frames = log_mel(blocks, model.front_end.sample_rate)
+        frames = read_frames(utterance.clip, model.front_end.sample_rate)
         features = Normalizer(model.front_end.shape).push(frames)
         search.start()
         search.advance(np.rint(trained.twin.scores(features) / network.nats_per_score).astype("i4"))

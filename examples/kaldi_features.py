@@ -1,4 +1,4 @@
-"""Trains a network on Kaldi features and alignments, and writes log-likelihoods for Kaldi's decoder.
+"""Trains a network on Kaldi features and alignments, and writes log-likelihoods for Kaldi.
 
 Needs `pip install kaldiio`. docs/methods.md shows the Kaldi commands before and after.
 """

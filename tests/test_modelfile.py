@@ -85,6 +85,13 @@ def test_an_interrupted_save_keeps_the_old_file(model_path, tmp_path, monkeypatc
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"m.senone": b"old"}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="uses POSIX permissions")
+def test_saving_over_a_private_model_keeps_it_private(model_path, tmp_path):
+    (tmp_path / "m.senone").touch(mode=0o600)
+    senone.save(senone.load(model_path), tmp_path / "m.senone")
+    assert (tmp_path / "m.senone").stat().st_mode & 0o777 == 0o600
+
+
 def test_graphs_are_cached_by_content_and_rebuilt_when_damaged(model_path, tmp_path, monkeypatch):
     built, build = [], graphcache.compile_language
     monkeypatch.setattr(graphcache, "compile_language", lambda *a: built.append(1) or build(*a))

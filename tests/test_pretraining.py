@@ -241,6 +241,7 @@ def test_fine_tuning_stops_when_the_hidden_weights_stop_moving():
     [
         ("default", {"pretrain.method": "rbm"}, "RBM cannot pretrain clip units"),
         ("default", {"network.init": "curvature"}, "piecewise linear"),
+        ("default", {"network.width": 4000}, "could overflow"),
         ("default", {"pretrain.batch_size": 1}, "runs of 96 steps"),
         ("classic", {"finetune.batch_size": 1, "network.batch_norm": True}, "too few to normalise"),
         ("classic", {"pretrain.method": "dbn"}, "one of discriminative, none, rbm"),

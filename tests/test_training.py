@@ -11,6 +11,8 @@ from conftest import QUICK, SAMPLE
 
 import senone
 from senone.corpus import read_corpus
+from senone.training.dataset import Recording
+from senone.training.heldout import hold_out
 from senone.training.recipe import load_recipe
 
 TRAIN, TEST = (read_corpus(SAMPLE / f"{part}.jsonl") for part in ("train", "test"))
@@ -22,6 +24,20 @@ def test_some_speakers_are_held_out_and_then_used(recognizer):
     assert (provenance.utterances, provenance.speakers) == (len(TRAIN), 40)
     assert 3 <= provenance.held_out.speakers <= 6
     assert provenance.held_out.integer_wer < min(provenance.held_out.float_wer + 4, 15)
+
+
+@pytest.mark.parametrize(
+    ("speaker_of", "speakers"),
+    [(lambda n: n // 10, 1), (lambda n: n % 10, 0), (lambda n: n // 50, 0), (lambda n: None, 0)],
+    ids=["ten speakers", "a folder for each word", "two speakers", "no names"],
+)
+def test_what_is_held_out(speaker_of, speakers):
+    recordings = [
+        Recording("", speaker_of(n), [f"w{n % 10}"], [], np.zeros(100)) for n in range(100)
+    ]
+    held, count = hold_out(recordings, 0.1, np.random.default_rng(0))
+    assert (len(held), count) == (10, speakers)
+    assert len({recordings[index].words[0] for index in held}) > 1
 
 
 def test_a_narrow_band_corpus_with_no_speaker_names(tmp_path, caplog):
@@ -51,7 +67,7 @@ def test_a_folder_from_one_speaker_with_some_bad_files(tmp_path, caplog):
             (tmp_path / f"{name}.txt").write_text(text, encoding="utf-16")
     (tmp_path / "phone.m4a").write_bytes(bytes(100))
     (tmp_path / "phone.txt").write_text("stop")
-    model = senone.train(tmp_path)
+    model = senone.train(tmp_path, settings={"network.layers": 3})
     assert (model.provenance.utterances, model.provenance.held_out) == (len(good) + 1, None)
     for name in ("empty.wav", "hurried.wav", "mute.wav", "(911)", "untold.wav", "phone.m4a"):
         assert name in caplog.text
@@ -82,6 +98,20 @@ def test_the_users_noise_is_learnt_as_silence(tmp_path):
         SAMPLE / "test.jsonl", noise=tmp_path, settings=settings | {"finetune.passes": 30}
     )
     assert senone.Recognizer(model).transcribe(siren).text == ""
+
+
+def test_the_classic_recipe_with_rbms_untranscribed_audio_and_linear_activations(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "senone")
+    settings = {"pretrain.method": "rbm", "rbm.passes": 1, "network.layers": 2, "network.width": 96}
+    senone.train(
+        write_corpus(tmp_path, TRAIN[::2]),
+        tmp_path / "m.senone",
+        untranscribed=SAMPLE / "audio" / "m1.opus",
+        recipe="classic",
+        settings=settings | {"quantize.activations": "linear"},
+    )
+    assert "RBM 2, squared reconstruction error" in caplog.text
+    assert senone.Recognizer(tmp_path / "m.senone").evaluate(SAMPLE / "test.jsonl").wer < 25
 
 
 def test_recipes_come_from_a_file_and_then_from_settings(tmp_path):

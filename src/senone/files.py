@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -60,6 +61,8 @@ def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace `path` with `data`, or leave it as it was."""
     with naming(path, "write"), _scratch_beside(path) as (scratch, target):
         with scratch.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)  # A private file stays private.
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -1,5 +1,6 @@
 """Compiles hot loops with numba and keeps the machine code on disk."""
 
+import contextlib
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +18,10 @@ _FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for 
 def kernel(function: F) -> F:
     """Compile `function` on first use. It releases the GIL and does not check its indices."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"  # The cache file is named after this.
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable, so each run must compile.
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def inline(function: F) -> F:

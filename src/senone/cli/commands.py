@@ -109,6 +109,8 @@ def train(
         encoding=encoding,
         track=stages,
     )
+    if model.provenance.held_out:
+        print(f"Held out: {model.provenance.held_out}.")
     print(f"Wrote {output}: {output.stat().st_size:,} bytes, {model.tree.senone_count:,} senones.")
 
 

@@ -111,7 +111,8 @@ class _Junctions:
     def after_phone(self, arc: Ints, left: Ints) -> Ints:
         phones = self._graph.phones[arc]
         numbers = self._number(self._code(self._graph.targets[arc], left, phones))
-        return np.where(phones == FINISH, FINAL, numbers)
+        numbers[phones == FINISH] = FINAL
+        return numbers
 
     def after_epsilon(self, junction: Ints, arc: Ints) -> Ints:
         target = self._graph.targets[arc]
@@ -140,7 +141,8 @@ class _Junctions:
 
 def _distinct(values: Ints) -> Ints:
     ordered = np.sort(values)  # Many times faster than np.unique's hashing.
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    is_first: Bools = np.diff(ordered, prepend=-1) != 0
+    return ordered[is_first]
 
 
 def _leaving(graph: PhoneGraph, states: Ints, wanted: Bools) -> tuple[Ints, Ints]:

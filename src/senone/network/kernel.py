@@ -95,7 +95,7 @@ def advance(
 def _list(
     tape: Ints, at: int, rows: int, columns: int, inputs: Ints, offsets: Ints, ends: Ints
 ) -> None:
-    """List the non-zero values of some `rows` of a source, each padded with zeros to whole quads."""
+    """List the non-zero values in some `rows` of a source, padded with zeros to whole quads."""
     ends[0] = count = 0
     for row in range(rows):
         first, source, column = row * columns * PANEL, at + row * tape.shape[1], 0

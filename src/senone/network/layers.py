@@ -18,6 +18,7 @@ MAX_INPUT = 127
 MAX_STRIDE = 4
 MAX_OFFSET = 16
 MAX_LAYERS = 32
+MAX_INPUTS = MAX_ACCUMULATOR // (256 * 128)  # Of a layer, for any activation and int8 weight.
 
 
 class Tap(NamedTuple):
@@ -102,8 +103,6 @@ class Network:
         thresholds = layer.thresholds.astype(np.int64)
         if (np.diff(thresholds, axis=0) < 0).any():
             raise ValueError(f"the thresholds of layer {index} are out of order")
-        largest_sum = inputs * max(MAX_INPUT, self.levels.one) * 128
-        if max(largest_sum, np.abs(thresholds).max(initial=0)) > MAX_ACCUMULATOR or not (
-            np.isfinite([layer.scales, layer.biases]).all()
-        ):
+        finite = np.isfinite([layer.scales, layer.biases]).all()
+        if inputs > MAX_INPUTS or np.abs(thresholds).max(initial=0) > MAX_ACCUMULATOR or not finite:
             raise ValueError(f"layer {index} could overflow")

@@ -47,7 +47,7 @@ class NetworkStream:
         rows = self._capacity + self._reach
         self._tape: NDArray[Any] = np.zeros((rows, program.tape_width), program.tape_type)
         self._no_frames: Ints = np.zeros((0, self._bands), np.uint8)
-        self._pending = self._no_frames
+        self._pending: Ints = self._no_frames
         self._restart()
 
     def push(self, features: Ints) -> Ints:

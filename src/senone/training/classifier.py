@@ -11,7 +11,7 @@ from senone.errors import SenoneError
 from senone.features import FRAMES_PER_SECOND
 from senone.files import PathLike
 from senone.network import Network, NetworkStream, pack, stack_frames
-from senone.network.layers import MAX_INPUT
+from senone.network.layers import MAX_INPUT, MAX_INPUTS
 from senone.progress import Track, quietly
 from senone.training.batches import Example
 from senone.training.fitting import Fit, Targets, seeded
@@ -89,6 +89,11 @@ def train_network(
     variance = sum(((own - mean) ** 2).sum(axis=0) for own in features) / frames
     scale = FeatureScale(np.asarray(mean), np.where(variance > 0, np.sqrt(variance), 1))
     stride = chosen.network.stride
+    if len(scale.mean) * stride * (2 * chosen.network.input_context + 1) > MAX_INPUTS:
+        raise SenoneError(
+            f"The first layer would have over {MAX_INPUTS:,} inputs. Use fewer features, or lower "
+            "network.input_context."
+        )
 
     def example(own: Floats, targets: Ints) -> Example:
         middles = np.minimum(np.arange(0, len(own), stride) + stride // 2, len(own) - 1)

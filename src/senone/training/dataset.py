@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from senone.arrays import Floats, Ints
+from senone.audio import Clip
 from senone.corpus import Utterance
 from senone.errors import SenoneError, some
 from senone.features import BANDS, FRAMES_PER_SECOND, LOG_ONE, log_mel
@@ -86,11 +87,7 @@ def prepare(
                 "with a word that cannot be said (spell it out)", f"{utterance.name} ({word})"
             )
             continue
-        try:
-            with utterance.clip.read(rate) as (_, blocks):
-                frames = log_mel(blocks, rate)
-        except SenoneError as error:
-            skips.add("unreadable", str(error))
+        if (frames := _read_or_skip(utterance, rate, skips)) is None:
             continue
         phone_count = sum(min(map(len, options)) for options in variants)
         if len(frames) < len(THREE_STATE) * max(phone_count, 1):
@@ -126,11 +123,7 @@ def read_unlabelled(
     skips = Skips(len(utterances))
     edges = [0]
     for utterance in track(utterances, "Untranscribed", len(utterances)):
-        try:
-            with utterance.clip.read(rate) as (_, blocks):
-                frames = log_mel(blocks, rate)
-        except SenoneError as error:
-            skips.add("unreadable", str(error))
+        if (frames := _read_or_skip(utterance, rate, skips)) is None:
             continue
         if not len(frames):
             skips.add("empty", utterance.name)
@@ -139,6 +132,19 @@ def read_unlabelled(
             edges.append(edges[-1] + min(_PIECE_FRAMES, len(frames) - start))
     skips.report()
     return np.split(_map(store, rate), edges[1:-1])
+
+
+def read_frames(clip: Clip, rate: int) -> Ints:
+    with clip.read(rate) as (_, blocks):
+        return log_mel(blocks, rate)
+
+
+def _read_or_skip(utterance: Utterance, rate: int, skips: Skips) -> Ints | None:
+    try:
+        return read_frames(utterance.clip, rate)
+    except SenoneError as error:
+        skips.add("unreadable", str(error))
+        return None
 
 
 def _append(store: IO[bytes], frames: Ints) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,12 +15,14 @@ from senone.model import Decoding, HeldOut
 from senone.network import Network, NetworkStream, pack
 from senone.progress import Track
 from senone.scoring import Score, score
+from senone.text import fold
 from senone.training.dataset import Recording, seconds_of
 from senone.training.network import FloatNetwork
 from senone.training.recipe import Recipe
 
 _LEAST_SPEAKERS = 5
 _LEAST_UTTERANCES = 20
+_LEAST_SHARED = 0.3
 _MOST_SECONDS = 20 * 60
 _BEAM = 13.0
 _WORD_PENALTY = 0.5
@@ -50,7 +52,15 @@ def hold_out(
                 seconds += length
         return chosen
 
-    named = [group for speaker, group in by_speaker.items() if speaker is not None]
+    everyone = Counter(fold(word) for recording in recordings for word in recording.words)
+
+    def is_dispensable(group: list[int]) -> bool:
+        """Folders are sometimes one to a word, and then no one else says what one holds."""
+        own = Counter(fold(word) for index in group for word in recordings[index].words)
+        shared = sum(count for word, count in own.items() if everyone[word] > count)
+        return shared >= _LEAST_SHARED * own.total()
+
+    named = [own for who, own in by_speaker.items() if who is not None and is_dispensable(own)]
     speakers = draw(named) if len(named) >= _LEAST_SPEAKERS else []
     groups = speakers or draw([[index] for index in range(len(recordings))])
     held = sorted(itertools.chain(*groups))

@@ -8,6 +8,7 @@ from senone.arrays import Ints
 from senone.corpus import Utterance
 from senone.errors import SenoneError
 from senone.features import log_mel
+from senone.training.dataset import read_frames
 
 _SECONDS = 10
 _LOUDNESS = 1000
@@ -18,8 +19,7 @@ def noise_bank(rate: int, recorded: Sequence[Utterance], rng: np.random.Generato
     generated = [log_mel([samples], rate) for samples in _generate(rate, rng)]
     own = []
     for utterance in recorded:
-        with utterance.clip.read(rate) as (_, blocks):
-            own.append(log_mel(blocks, rate))
+        own.append(read_frames(utterance.clip, rate))
         if not len(own[-1]):
             raise SenoneError(f"{utterance.clip.path}: this noise is empty. Remove it.")
     return generated + own * -(-len(generated) // max(len(own), 1))

@@ -143,7 +143,7 @@ def build(material: Material, recipe: Recipe, seed: int, track: Track) -> Traine
             decoding, held_out = evaluation.tune(
                 integer, fit.network, decoding, held_speakers, track
             )
-            _log.info("Held out: %s.", held_out)
+            _log.info("%s. Now finishing on all the speech.", held_out)
         history = fit.finish(data(range(len(recordings))))
     counts = len(recordings), speakers_of(recordings), seconds_of(recordings)
     provenance = Provenance(*counts, seed, recipe.settings(), held_out)

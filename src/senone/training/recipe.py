@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from senone.errors import SenoneError
 from senone.files import PathLike, read_lines
 from senone.fixedpoint import MAX_K, Activation, Levels, Scheme
-from senone.network.layers import MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
+from senone.network.layers import MAX_INPUTS, MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
 from senone.training.batches import ROW_STEPS
 
 _BUNDLED = Path(__file__).parent / "recipes"
@@ -209,6 +209,11 @@ def _check_combination(recipe: Recipe) -> None:
         raise SenoneError(
             f"Curvature initialisation needs a smooth activation, and {network.activation} is "
             "piecewise linear. Add --set network.activation=sigmoid."
+        )
+    if network.width != "auto" and network.width * (2 * network.hidden_context + 1) > MAX_INPUTS:
+        raise SenoneError(
+            f"A layer would have over {MAX_INPUTS:,} inputs, whose sum could overflow. "
+            "Lower network.width or network.hidden_context."
         )
     for name, size, objective in (
         ("pretrain", recipe.pretrain.batch_size, "cross_entropy"),

@@ -7,6 +7,8 @@ import pytest
 
 import senone
 
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # As the command line does.
+
 ROOT = Path(__file__).parent.parent
 SAMPLE = Path(senone.__file__).parent / "sample"
 QUICK = {"finetune.passes": 10, "network.layers": 3, "network.width": 128}

@@ -1,6 +1,7 @@
 """The `senone` command."""
 
 import io
+import os
 import signal
 import sys
 
@@ -15,6 +16,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Unwind as for Ctrl-C, so that no scratch file is left.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # By default torch's idle threads spin so long that training crawls on a busy machine.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     show_messages()
     try:
         app(prog_name="senone")

@@ -59,6 +59,21 @@ def test_floats_in_16_bit_units_are_scaled_and_nan_is_silence(tmp_path):
     np.testing.assert_array_equal(read_samples(tmp_path / "a.wav"), CLEAN)
 
 
+@pytest.mark.parametrize("subtype", ["FLOAT", "PCM_24"])
+def test_very_quiet_audio_keeps_its_detail(tmp_path, subtype):
+    soundfile.write(tmp_path / "a.wav", CLEAN / 32768 / 256, 16000, subtype)
+    np.testing.assert_array_equal(read_samples(tmp_path / "a.wav"), CLEAN)
+
+
+def test_flac_that_does_not_state_its_length(tmp_path):
+    soundfile.write(tmp_path / "a.flac", CLEAN, 16000)
+    data = bytearray((tmp_path / "a.flac").read_bytes())
+    data[22:26] = bytes(4)
+    (tmp_path / "a.flac").write_bytes(data)
+    assert Clip(tmp_path / "a.flac").measure() == (16000, 1)
+    np.testing.assert_array_equal(read_samples(tmp_path / "a.flac"), CLEAN)
+
+
 def test_extra_chunks_truncation_and_unknown_length(tmp_path):
     soundfile.write(tmp_path / "a.wav", CLEAN, 16000)
     wav = (tmp_path / "a.wav").read_bytes()
@@ -88,7 +103,13 @@ def test_a_codec_that_we_lack_is_named_with_the_cure(tmp_path):
 
 @pytest.mark.parametrize(
     "array",
-    [CLEAN, CLEAN / 32768, CLEAN.astype(np.int32) << 16, np.stack((CLEAN, CLEAN), axis=1)],
+    [
+        CLEAN,
+        CLEAN / 32768,
+        CLEAN.astype(np.int32) << 16,
+        CLEAN.astype(np.int32),
+        np.stack((CLEAN, CLEAN), axis=1),
+    ],
 )
 def test_arrays_of_each_kind(array):
     np.testing.assert_array_equal(np.concatenate([*from_array(array, 16000, 16000)]), CLEAN)

@@ -44,10 +44,10 @@ def test_transcribe_prints_a_line_for_each_input_in_order(model_path, manifest, 
     ]
 
 
-def test_one_bad_file_does_not_lose_the_others(model_path, manifest):
-    done = run_cli(
-        "transcribe", model_path, model_path, manifest.parent / "0.wav", "--format=jsonl"
-    )
+@pytest.mark.parametrize("missing", [False, True])
+def test_one_bad_file_does_not_lose_the_others(model_path, manifest, missing):
+    unusable = "missing.wav" if missing else model_path
+    done = run_cli("transcribe", model_path, unusable, manifest.parent / "0.wav", "--format=jsonl")
     bad, good = map(json.loads, done.stdout.splitlines())
     assert done.returncode == 1
     assert bad["error"] in done.stderr

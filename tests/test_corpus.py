@@ -40,6 +40,13 @@ def test_a_legacy_encoding_is_named_and_never_guessed(tmp_path):
     with pytest.raises(SenoneError, match=r"m\.jsonl.*--encoding"):
         read_corpus(tmp_path / "m.jsonl")
     assert read_corpus(tmp_path / "m.jsonl", "cp1252")[0].text == "más"
+    (tmp_path / "m.jsonl").write_bytes(ROWS.encode())
+    assert read_corpus(tmp_path / "m.jsonl", "cp1252")[0].text == "más"
+
+
+def test_the_first_part_of_a_file_needs_no_offset(tmp_path):
+    (tmp_path / "m.jsonl").write_text(ROWS.replace("a b/é", "c"), encoding="utf-8")
+    assert read_corpus(tmp_path / "m.jsonl")[0].clip == Clip(tmp_path / "c.wav", 0, 1.5)
 
 
 @pytest.mark.parametrize(

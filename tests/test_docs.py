@@ -18,7 +18,8 @@ def test_every_setting_is_documented_with_its_default():
 
 
 @pytest.mark.parametrize("name", ["default", "tiny", "large", "classic"])
-def test_each_documented_recipe_sizes_itself_fully(name):
+def test_each_documented_recipe_sizes_itself(name):
     assert f"| `{name}` |" in RECIPES
     for hours in (1e-5, 1, 1000):
-        assert "auto" not in load_recipe(name).sized(hours).settings().values()
+        settings = load_recipe(name).sized(hours).settings()
+        assert [key for key, value in settings.items() if value == "auto"] == ["finetune.momentum"]

@@ -83,7 +83,7 @@ def decode(lm, tree, topology, scores, penalty=0.0):
 @pytest.mark.parametrize("seed", range(8))
 def test_decoding_equals_trying_every_sentence(topology, seed):
     rng = np.random.default_rng(seed)
-    tree = random_tree(rng, len(PHONES), part_count(topology), 25)
+    tree = random_tree(rng, len(PHONES), part_count(topology), 25 if seed % 4 else 0)
     # Backing off is an epsilon arc, so the graph is exact only where it never beats a listed
     # n-gram. That holds for an interpolated bigram.
     lm = estimate([list(WORDS), *(list(rng.choice(list(WORDS), 3)) for _ in range(4))], order=2)
@@ -121,7 +121,7 @@ def planted_scores(states, lengths, senones):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_planted_sentence_is_recovered_with_its_times(topology, seed):
     rng = np.random.default_rng(seed)
-    tree = random_tree(rng, len(PHONES), part_count(topology), 25)
+    tree = random_tree(rng, len(PHONES), part_count(topology), 25 if seed % 4 else 0)
     words = ["ba", "abc", "ab", "x", "ba"]
     lm = estimate([words, words, ["aab", "x"]])
     phones = phones_of("_ bca cc _ ab a bca")

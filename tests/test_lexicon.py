@@ -22,6 +22,11 @@ def parse(tmp_path, text):
         "read R IY\tD\nread  R EH D\t\n",
         ";;; note\n# note\nread R IY1 D # present\n\nread(2) R EH1 D\nread(3) R EH2 D\n",
         "read 1.0 R IY D\nread 0.25 R EH D\n",
+        "read 0.99 0.1 1 1 R IY D\nread 1 R EH D\n",
+        "READ [read] R IY D\nREAD [] R EH D\n",
+        "read\t/R IY D/\nread\t/R EH D/\n",
+        'read,R IY D\n"read","R EH D"\n',
+        "read; R IY D\nread;R;EH;D\n",
         "read 1 R IY D\nread 1 R EH D\n",
         "read\t0.99\t0.1\t1.0\t1.2\tR IY D\nread\tR EH D\n",
     ],
@@ -36,6 +41,26 @@ def test_digits_stay_where_they_are_phones_or_tones(tmp_path):
     )
     assert parse(tmp_path, "高 g ao1\n马 m a3\n") == {"高": [("g", "ao1")], "马": [("m", "a3")]}
     assert parse(tmp_path, "chat t͡ʃ æ t\n#tag h æ ʃ\n")["chat"] == [("t͡ʃ", "æ", "t")]
+
+
+def test_an_entry_of_two_words_gives_no_false_phone(tmp_path):
+    assert parse(tmp_path, "ice cream\tAY S\nice\tAY S\nno N OW")["ice"] == [("AY", "S")]
+
+
+def test_phones_that_are_not_spaced_are_refused(tmp_path):
+    with pytest.raises(SenoneError, match="space between one phone"):
+        parse(tmp_path, "".join(f"w{n}\t/wɝld{n}/\n" for n in range(300)))
+
+
+def test_guesses_in_a_script_of_thousands_of_letters():
+    rng = random.Random(0)
+    sounds = {
+        chr(0x4E00 + n): (f"i{rng.randrange(20)}", f"f{rng.randrange(150)}") for n in range(2000)
+    }
+    words = ["".join(rng.sample(list(sounds), rng.choice((2, 3)))) for _ in range(8050)]
+    entries = {word: [sum(map(sounds.get, word), ())] for word in words}
+    guesser = LetterToSound({word: entries[word] for word in words[50:]})
+    assert sum([guesser.guess(word)] == entries[word] for word in words[:50]) >= 47
 
 
 def test_a_broken_line_is_named(tmp_path):
@@ -74,4 +99,4 @@ def test_guesses_for_english(data):
 def test_letters_are_the_units_without_a_lexicon():
     pronounce = Pronouncer(Lexicon(), phones="abc")
     assert pronounce("Cáb's"[:-1]) == [("c", "a", "b")]
-    assert pronounce("dab") == pronounce("42") == pronounce("<unk>") == []
+    assert pronounce("dab") == pronounce("42") == pronounce("3ab") == pronounce("<unk>") == []

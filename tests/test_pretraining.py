@@ -187,7 +187,7 @@ def test_each_method_learns_from_plain_arrays(method, stages):
 
 
 def test_an_update_after_every_frame():
-    settings = SMALL | {"finetune.batch_size": 1, "finetune.passes": 1, "finetune.momentum": 0}
+    settings = SMALL | {"finetune.batch_size": 1, "finetune.passes": 1}
     assert accuracy(train_network(*blobs(0, 5), settings=settings)) > 0.85
 
 

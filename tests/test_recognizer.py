@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from builders import read_samples
+from builders import read_samples, write_corpus
 from conftest import SAMPLE
 
 import senone
@@ -83,6 +83,24 @@ def test_another_language_model_in_another_case_with_new_words(model_path, takes
     (tmp_path / "lm.txt").write_text("да нет")
     with pytest.raises(senone.SenoneError, match="No word of the language model"):
         senone.Recognizer(model_path, lm=tmp_path / "lm.txt")
+
+
+def test_unspeakable_words_are_named_even_when_the_graph_is_cached(model_path, tmp_path, caplog):
+    (tmp_path / "lm.txt").write_text("call 911")
+    for _ in range(2):
+        senone.Recognizer(model_path, lm=tmp_path / "lm.txt")
+    assert ["911" in record.message for record in caplog.records] == [True, True]
+
+
+def test_an_unreadable_file_is_named_and_its_words_are_errors(recognizer, tmp_path, caplog):
+    utterances = read_corpus(SAMPLE / "test.jsonl")[:3]
+    manifest = write_corpus(tmp_path, utterances)
+    (tmp_path / "0.wav").write_bytes(b"")
+    assert recognizer.evaluate(manifest).deletions >= len(utterances[0].text.split())
+    assert "0.wav" in caplog.text
+    (tmp_path / "1.wav").unlink()
+    with pytest.raises(senone.SenoneError, match="most of its audio is unreadable"):
+        recognizer.evaluate(manifest)
 
 
 def test_threads_share_a_recognizer(recognizer, takes):

@@ -18,7 +18,9 @@ from senone.text import fold, join_words, letters, split_words
         ("yes [door slams] <noise> no", "yes no"),
         ("soft\u00adware\u00a0is \u200ehere", "software is here"),
         ("你好，世界 ok", "你 好 世 界 ok"),
-        (" - ... ", ""),
+        (" - ... ❤️", ""),
+        ("ինչո՞ւ don´t ta꞉ta ma˥ma˩", "ինչու don´t ta꞉ta ma˥ma˩"),
+        ('צה״ל "צה"ל" ג׳ירפה', 'צה״ל צה"ל ג׳ירפה'),
     ],
 )
 def test_punctuation_goes_and_letters_stay(text, words):
@@ -32,6 +34,13 @@ def test_the_lexicon_decides_doubtful_punctuation():
     )
 
 
+@pytest.mark.parametrize(
+    "text", ["'ama ke ta' lo", "'cause I'm goin' home", "c++ & c", "<ilaY >ana"]
+)
+def test_listed_words_keep_their_punctuation(text):
+    assert split_words(text + ".", set(text.lower().split())) == text.split()
+
+
 def test_text_without_spaces_is_split_by_the_lexicon_and_joined_again():
     words = split_words("你好世界啊 ok", {"你好", "世界"})
     assert words == ["你好", "世界", "啊", "ok"]
@@ -43,6 +52,7 @@ def test_text_without_spaces_is_split_by_the_lexicon_and_joined_again():
     [
         ("CAFÉ", unicodedata.normalize("NFD", "café")),
         ("it’s", "IT'S"),
+        ("don´t", "don`t"),
         ("Straße", "STRASSE"),
         ("İzmir", "izmir"),
     ],

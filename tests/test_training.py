@@ -1,5 +1,6 @@
 """Whole training runs, on the kinds of corpus that people bring."""
 
+import dataclasses
 import json
 import logging
 
@@ -11,6 +12,7 @@ from conftest import QUICK, SAMPLE
 
 import senone
 from senone.corpus import read_corpus
+from senone.graphcache import language_of
 from senone.training.dataset import Recording
 from senone.training.heldout import hold_out
 from senone.training.recipe import load_recipe
@@ -72,6 +74,24 @@ def test_a_folder_from_one_speaker_with_some_bad_files(tmp_path, caplog):
     for name in ("empty.wav", "hurried.wav", "mute.wav", "(911)", "untold.wav", "phone.m4a"):
         assert name in caplog.text
     assert senone.Recognizer(model).transcribe(speech).text == good[0].text.title()
+
+
+def test_hundreds_of_characters_as_units_give_a_small_graph(tmp_path):
+    relabelled = [
+        dataclasses.replace(u, text="".join(chr(0x4E00 + 6 * n + at) for at in range(6)))
+        for n, u in enumerate(TRAIN[:80])
+    ]
+    model = senone.train(write_corpus(tmp_path, relabelled), settings=BRIEF)
+    assert len(model.phones) == 481
+    assert len(language_of(model).graph.arcs) < 20 * 481
+
+
+def test_each_of_several_folders_is_a_speaker(tmp_path):
+    folders = [tmp_path / name for name in ("ann", "bob")]
+    for folder, utterance in zip(folders, TRAIN, strict=False):
+        write_corpus(folder, [utterance])
+        (folder / "0.lab").write_text(utterance.text)
+    assert senone.train(folders, settings=BRIEF).provenance.speakers == 2
 
 
 def test_a_single_utterance_trains(tmp_path):

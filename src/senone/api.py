@@ -3,6 +3,8 @@
 import importlib.util
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from senone.corpus import Utterance, read_corpus
@@ -36,7 +38,7 @@ def train(
     Without a `lexicon`, letters are the units. `lm` is an ARPA or text file; without it, a trigram
     is estimated from the transcripts. `noise` is audio with no speech, to mix in, and
     `untranscribed` is more speech for RBM pretraining. `settings` override the `recipe`'s, as in
-    {"network.width": 256}. `encoding` is that of every text file, if they are not Unicode.
+    {"network.width": 256}. `encoding` is that of any text file that is not Unicode.
     Messages go to the logger "senone".
     """
     if not all(map(importlib.util.find_spec, ("torch", "threadpoolctl"))):
@@ -71,5 +73,11 @@ def train(
 
 
 def _read_all(corpora: Corpora, encoding: str | None, transcripts: bool) -> list[Utterance]:
-    paths = [corpora] if isinstance(corpora, str | os.PathLike) else corpora
-    return [utterance for path in paths for utterance in read_corpus(path, encoding, transcripts)]
+    paths = [corpora] if isinstance(corpora, str | os.PathLike) else list(corpora)
+    utterances = []
+    for path in paths:
+        own = read_corpus(path, encoding, transcripts)
+        if len(paths) > 1 and Path(path).is_dir():  # Each is a folder of speakers, or is one.
+            own = [replace(u, speaker=str(Path(path, u.speaker or ""))) for u in own]
+        utterances += own
+    return utterances

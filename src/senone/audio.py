@@ -27,6 +27,8 @@ SUFFIXES = frozenset(
 )
 MIN_RATE, MAX_RATE = 4_000, 384_000
 _BLOCK = 1 << 16
+_UNKNOWN_LENGTH = 1 << 48
+_QUIET, _FAINTEST = 2.0**-6, 2.0**-24
 _FULL_SCALE = 1 << 15
 
 
@@ -39,8 +41,10 @@ class Clip:
     duration: float | None = None
 
     def measure(self) -> tuple[int, float]:
-        """The sample rate and the length in seconds, from the header."""
+        """The sample rate and the length in seconds."""
         with self._open() as (file, frames):
+            if frames > _UNKNOWN_LENGTH:  # As in FLAC that was encoded from a pipe.
+                frames = sum(map(len, _read_blocks(file, frames, "int16")))
             return file.samplerate, frames / file.samplerate
 
     @contextmanager
@@ -51,7 +55,7 @@ class Clip:
                 yield rate, _read_blocks(file, frames, "int16")
                 return
             gain = 1.0
-            if file.subtype in ("FLOAT", "DOUBLE"):
+            if file.subtype in ("FLOAT", "DOUBLE", "PCM_24", "PCM_32"):
                 with self._open() as (second, _):
                     gain = _gain(_read_blocks(second, frames, "float32"))
             blocks = _read_blocks(file, frames, "float32")
@@ -100,13 +104,16 @@ def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[I
     blocks = [samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK)]
     if samples.dtype == np.int16 and samples.ndim == 1 and source_rate == rate:
         return iter(blocks)
-    if samples.dtype.kind == "f":
-        gain = _gain(blocks)
-    elif samples.dtype.kind == "i" and samples.itemsize in (2, 4):
-        gain = -1 / np.iinfo(samples.dtype).min
-    else:
+    if not (
+        samples.dtype.kind == "f" or (samples.dtype.kind == "i" and samples.itemsize in (2, 4))
+    ):
         raise SenoneError(f"The audio array holds {samples.dtype}. Pass int16, int32 or floats.")
-    return _convert((block.astype(np.float32) for block in blocks), gain, source_rate, rate)
+    unit = np.float32(1 if samples.dtype.kind == "f" else -1 / np.iinfo(samples.dtype).min)
+
+    def floats() -> Iterator[Floats]:
+        return (block.astype(np.float32) * unit for block in blocks)
+
+    return _convert(floats(), _gain(floats()), source_rate, rate)
 
 
 def _check_rate(rate: int, name: str) -> None:
@@ -123,9 +130,9 @@ def _read_blocks(file: Any, frames: int, dtype: str) -> Iterator[Any]:
 
 
 def _gain(blocks: Iterable[Floats]) -> float:
-    """Floats may pass full scale, often by being in 16-bit units. Halve them until they fit."""
+    """A power of two that fits samples to 16 bits, if they would clip there or lose detail."""
     peak = max((float(np.abs(b).max(initial=0, where=np.isfinite(b))) for b in blocks), default=0)
-    return 2.0 ** -math.ceil(math.log2(peak)) if peak > 1 else 1.0
+    return 2.0 ** -math.ceil(math.log2(peak)) if peak > 1 or _FAINTEST < peak < _QUIET else 1.0
 
 
 def _convert(blocks: Iterable[Floats], gain: float, source_rate: int, rate: int) -> Iterator[Ints]:

@@ -43,6 +43,11 @@ class Language(NamedTuple):
 
     graph: Graph
     vocabulary: tuple[str, ...]
+    warnings: list[str]
+
+    def warn(self) -> None:
+        for warning in self.warnings:
+            _log.warning("%s", warning)
 
 
 def compile_language(
@@ -68,14 +73,17 @@ def compile_language(
             f"No word of the language model ({some(unspeakable) or 'none'}) can be pronounced. "
             "Give one in the language and script that the model was trained on."
         )
+    warnings = []
     if pronouncer.guessed:
-        _log.warning("Guessed how to say these language-model words: %s", some(pronouncer.guessed))
+        warnings.append(
+            f"Guessed how to say these language-model words: {some(pronouncer.guessed)}"
+        )
     if unspeakable:
-        _log.warning("Cannot say, so will not recognise: %s. Spell them out.", some(unspeakable))
+        warnings.append(f"Cannot say, so will not recognise: {some(unspeakable)}. Spell them out.")
     sentences = sentence_graph(lm, spoken, pause_probability)
     if not len(sentences.phones):
         raise SenoneError("The language model allows no sentence. Build it again.")
-    return Language(expand(sentences, tree, topology), lm.vocabulary)
+    return Language(expand(sentences, tree, topology), lm.vocabulary, warnings)
 
 
 class Decoder:

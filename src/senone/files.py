@@ -1,5 +1,6 @@
 """Reading users' text files, and writing files so that no reader sees half of one."""
 
+import codecs
 import gzip
 import json
 import os
@@ -31,7 +32,7 @@ def naming(path: PathLike, action: str) -> Iterator[None]:
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
-    """Read a text file, gzipped or not. It is Unicode unless `encoding` says otherwise."""
+    """Read a text file, gzipped or not. `encoding` applies if it is not Unicode."""
     with naming(path, "read"), Path(path).open("rb") as file:
         source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
         data = bytearray()
@@ -43,7 +44,12 @@ def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise SenoneError(f"{path}: the gzip data is damaged. Copy it again.") from None
     try:
-        text = data.decode(encoding or json.detect_encoding(data))
+        # `encoding` is for the files that need it: one command often reads files of both kinds.
+        legacy = codecs.lookup(encoding or "utf-8").name
+        try:
+            text = data.decode(json.detect_encoding(data))
+        except UnicodeError:
+            text = data.decode(legacy)
     except LookupError:
         raise SenoneError(f"--encoding {encoding} is unknown. Try one such as cp1252.") from None
     except UnicodeError:

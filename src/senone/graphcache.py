@@ -29,11 +29,12 @@ def language_of(model: Model) -> Language:
     """The model's decoding graph, from the cache if it is there."""
     path = _path(model)
     with contextlib.suppress(OSError, ValueError, TypeError):
-        graph = Graph(**container.read(path)[1])
+        warnings, arrays = container.read(path)
+        graph = Graph(**arrays)
         if _fits(graph, model):
             with contextlib.suppress(OSError):
                 path.touch()
-            return Language(graph, model.lm.vocabulary)
+            return Language(graph, model.lm.vocabulary, msgspec.json.decode(warnings))
     if sum(len(grams.words) for grams in model.lm.orders) > _SLOW_NGRAMS:
         _log.info("Building the decoding graph. It is kept for next time.")
     language = compile_language(
@@ -54,7 +55,7 @@ def remember(model: Model, language: Language, path: Path | None = None) -> None
     with contextlib.suppress(OSError, SenoneError):
         # Graphs reveal the sentences of a private language model.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        container.write(path, b"graph", vars(language.graph))
+        container.write(path, msgspec.json.encode(language.warnings), vars(language.graph))
         kept = 0
         for entry in sorted(path.parent.glob("*.graph"), key=os.path.getmtime, reverse=True):
             kept += entry.stat().st_size

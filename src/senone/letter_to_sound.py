@@ -16,6 +16,8 @@ _MAX_EXAMPLES = 40_000
 _ORDER = 5
 _BEAM = 8
 _ROUNDS = 5
+_MAX_TABLE = (1 << 24) - 3
+_PRIOR = 1e-3
 # Starting odds that a letter stands for 0, 1, 2, 3 or 4 phones.
 _LENGTH_ODDS = np.array([0.1, 1.0, 0.03, 1e-3, 1e-4])
 
@@ -86,13 +88,14 @@ def _pair_up(examples: Sequence[tuple[tuple[str, ...], Pronunciation]]) -> list[
     ]
     sizes = np.array([(len(word), len(phones)) for word, phones in examples])
     arrays = sizes, np.array(spellings), np.array(sound_at).reshape(-1, lengths)
-    prior = _LENGTH_ODDS[[len(sound) for sound in sounds]].astype(np.float32)
-    odds = np.tile(prior, (len(alphabet), 1))
     chosen = np.empty(len(spellings), np.int64)
+    # Pairs are hashed into a table, which only an alphabet of thousands makes them share.
+    counts = np.zeros(min(len(alphabet) * len(sounds), _MAX_TABLE), np.float32)
+    totals = np.zeros(len(alphabet))
     for _ in range(_ROUNDS):
-        counts = np.tile(prior * 1e-3, (len(alphabet), 1))
-        _expect(*arrays, odds, counts, chosen)
-        odds = counts / counts.sum(axis=1, keepdims=True)
+        counted = np.zeros_like(counts), np.zeros_like(totals)
+        _expect(*arrays, len(sounds), counts, totals, *counted, chosen)
+        counts, totals = counted
     names = list(sounds)
     words = np.split(chosen, np.cumsum(sizes[:-1, 0]))
     return [
@@ -104,19 +107,34 @@ def _pair_up(examples: Sequence[tuple[tuple[str, ...], Pronunciation]]) -> list[
 
 @kernel
 def _expect(
-    sizes: Ints, spellings: Ints, sound_at: Ints, odds: Floats, counts: Floats, chosen: Ints
+    sizes: Ints,
+    spellings: Ints,
+    sound_at: Ints,
+    sound_count: int,
+    old_counts: Floats,
+    old_totals: Floats,
+    counts: Floats,
+    totals: Floats,
+    chosen: Ints,
 ) -> None:
-    """Add each pairing's posterior to `counts`, and put a likely pairing, or -1, in `chosen`."""
+    """Count pairs and letters by their posteriors. Put a likely pairing, or -1, in `chosen`."""
     first_letter = first_phone = 0
     for example in range(len(sizes)):
         length, phones = sizes[example, 0], sizes[example, 1]
+        odds = np.empty((length, phones + 1, sound_at.shape[1]))
+        cells = np.empty(odds.shape, np.int64)
         rest = np.zeros((length + 1, phones + 1))
         rest[length, phones] = 1
         for i in range(length - 1, -1, -1):
+            letter = spellings[first_letter + i]
             for j in range(phones + 1):
                 for n in range(min(sound_at.shape[1], phones + 1 - j)):
-                    pair = spellings[first_letter + i], sound_at[first_phone + j, n]
-                    rest[i, j] += odds[pair] * rest[i + 1, j + n]
+                    cells[i, j, n] = (letter * sound_count + sound_at[first_phone + j, n]) % len(
+                        counts
+                    )
+                    seen = old_counts[cells[i, j, n]] + _PRIOR * _LENGTH_ODDS[n]
+                    odds[i, j, n] = seen / (old_totals[letter] + _PRIOR)
+                    rest[i, j] += odds[i, j, n] * rest[i + 1, j + n]
         chosen[first_letter] = -1
         if rest[0, 0] > 0:
             reach = np.zeros((length + 1, phones + 1))
@@ -124,14 +142,15 @@ def _expect(
             position = 0
             for i in range(length):
                 best, step = -1.0, 0
+                totals[spellings[first_letter + i]] += 1
                 for j in range(phones + 1):
                     for n in range(min(sound_at.shape[1], phones + 1 - j)):
-                        pair = spellings[first_letter + i], sound_at[first_phone + j, n]
-                        onward = odds[pair] * rest[i + 1, j + n]
-                        reach[i + 1, j + n] += reach[i, j] * odds[pair]
-                        counts[pair] += reach[i, j] * onward
+                        onward = odds[i, j, n] * rest[i + 1, j + n]
+                        reach[i + 1, j + n] += reach[i, j] * odds[i, j, n]
+                        counts[cells[i, j, n]] += reach[i, j] * onward
                         if j == position and onward > best:
-                            best, step, chosen[first_letter + i] = onward, n, pair[1]
+                            best, step = onward, n
+                            chosen[first_letter + i] = sound_at[first_phone + j, n]
                 position += step
         first_letter += length
         first_phone += phones + 1

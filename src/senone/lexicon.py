@@ -15,11 +15,15 @@ Entries = dict[str, list[Pronunciation]]
 Costs = dict[tuple[str, Pronunciation], float]
 
 MAX_WORD_LENGTH = 200
+_MOST_WHOLE_WORDS = 200  # A short list may well make each word one unit.
 
 _ROW = re.compile(r"^([^\t\n]*)\t([^\t\n]+)\t(\d{1,2}\.\d+)?$", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*(;;;|#+(\s|$)|##).*|\s#(\s.*|[^\W\d].*)?$")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"\d*[.,]\d+(e-?\d+)?|\d+e-\d+")
+_NUMBER = re.compile(rf"[01]|{_PROBABILITY.pattern}")
+_OUTPUT_SYMBOL = re.compile(r"^\[\S*\]\s+")
+_SLASHED = re.compile(r"^/(.+)/$")
 _STRESSED = re.compile(r"(AA|AE|AH|AO|AW|AX|AY|EH|ER|EY|IH|IY|OW|OY|UH|UW)[012]", re.IGNORECASE)
 _ARPABET = re.compile(r"[A-Za-z]{1,3}\d?")
 
@@ -70,22 +74,28 @@ def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
         for number, line in enumerate(read_lines(path, encoding), 1)
         if (entry := _COMMENT.sub("", line).strip())
     ]
-    split = _split_at_tab if all("\t" in line for _, line in lines) else str.split
-    rows = [(number, split(line)) for number, line in lines]
+    separator = next((mark for mark in "\t,;" if _separates(mark, lines)), None)
+    rows = [(number, _split(line, separator)) for number, line in lines]
     if not rows:
         raise SenoneError(f"{path}: the lexicon is empty. Each line is a word and its phones.")
-    # A bare 1 is a probability only in a column of them: elsewhere it is an X-SAMPA phone.
-    has_column = all(len(f) > 2 and (f[1] in "01" or _PROBABILITY.fullmatch(f[1])) for _, f in rows)
+    # A bare 0 or 1 is a probability only among others: elsewhere it is an X-SAMPA phone.
+    seconds = [fields[1] for _, fields in rows if len(fields) > 2]
+    is_weighted = any(map(_PROBABILITY.fullmatch, seconds)) or set(seconds) == {"1"}
     for number, fields in rows:
-        del fields[1 : 1 + has_column]
-        while len(fields) > 1 and _PROBABILITY.fullmatch(fields[1]):
+        while len(fields) > 1 and is_weighted and _NUMBER.fullmatch(fields[1]):
             del fields[1]
         if not 1 < len(fields) <= MAX_WORD_LENGTH:
             raise SenoneError(
                 f"{path}, line {number}: {fields[0][:60]!r} needs 1 to {MAX_WORD_LENGTH} phones. "
                 "Write the word, then its phones, with spaces between them."
             )
-    unstressed = _without_stress({phone for _, fields in rows for phone in fields[1:]})
+    phones_used = {phone for _, fields in rows for phone in fields[1:]}
+    if len(phones_used) > max(0.7 * len(rows), _MOST_WHOLE_WORDS):
+        raise SenoneError(
+            f"{path}: nearly every word has phones of its own, such as {rows[-1][1][1][:60]!r}. "
+            "Put a space between one phone and the next."
+        )
+    unstressed = _without_stress(phones_used)
     entries: Entries = {}
     for _, (word, *phones) in rows:
         variants = entries.setdefault(fold(_VARIANT.sub("", word)), [])
@@ -94,10 +104,26 @@ def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
     return Lexicon.of(entries)
 
 
-def _split_at_tab(line: str) -> list[str]:
-    """An entry of several words has them before a tab, which must not make them phones."""
-    head, _, rest = line.partition("\t")
-    return [" ".join(head.split()), *rest.split()]
+def _separates(mark: str, lines: list[tuple[int, str]]) -> bool:
+    """Whether most lines have `mark` between the word and its phones."""
+    gap = "" if mark == "\t" else " "
+    marked = sum(
+        mark in line[1:] and not (gap and gap in line.partition(mark)[0]) for _, line in lines
+    )
+    return 2 * marked > len(lines)
+
+
+def _split(line: str, separator: str | None) -> list[str]:
+    """An entry of several words has them before a separator, which must not make them phones."""
+    if separator is None or separator not in line[1:]:
+        word, rest = [*line.split(maxsplit=1), ""][:2]
+    else:
+        word, _, rest = line.partition(separator)
+        if separator != "\t":
+            word, rest = word.strip('"'), rest.replace(separator, " ").strip(' "')
+    # HTK puts the word's printed form in brackets, and some lists put phones between slashes.
+    rest = _SLASHED.sub(r"\1", _OUTPUT_SYMBOL.sub("", rest.strip()))
+    return [" ".join(word.split()), *rest.split()]
 
 
 def _without_stress(phones: set[str]) -> dict[str, str]:

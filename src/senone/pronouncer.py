@@ -9,7 +9,7 @@ from senone.letter_to_sound import LetterToSound, base_letter
 from senone.lexicon import MAX_WORD_LENGTH, Lexicon, Pronunciation
 from senone.text import fold, letters
 
-_SPEAKABLE = regex.compile(r"[^<\[]*\p{L}.*")  # Not a number, a symbol or a <tag>.
+_SPEAKABLE = regex.compile(r"[^\p{N}<\[]*\p{L}.*")  # Not 42, 3rd, a symbol or a <tag>.
 
 
 class Pronouncer:
@@ -23,7 +23,7 @@ class Pronouncer:
     def __call__(self, word: str) -> list[Pronunciation]:
         """Empty if the word cannot be spoken."""
         key = fold(word)
-        if key.startswith("<"):
+        if key.startswith("<") and key.endswith(">"):
             return []
         if listed := self._listed(key):
             return listed

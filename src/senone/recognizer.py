@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,6 +52,8 @@ class Recognizer:
         network = model.network
         self._program = pack(network)
         language = language_of(model)
+        if lm is not None:  # Training has warned of the model's own.
+            language.warn()
         self._decoder = Decoder(language, model.decoding, network.nats_per_score, network.stride)
         self._idle: list[_Workspace] = []
         self._warned_of_bandwidth = False
@@ -67,6 +70,10 @@ class Recognizer:
             source_rate = rate if sample_rate is None else sample_rate
             blocks = audio.from_array(source, source_rate, rate)
             return self._recognize(blocks, source_rate, "The audio")
+        if not isinstance(source, Clip | str | os.PathLike):
+            raise SenoneError(
+                f"Cannot transcribe {type(source).__name__}. Pass a path or a numpy array."
+            )
         clip = source if isinstance(source, Clip) else Clip(Path(source))
         with clip.read(rate) as (source_rate, blocks):
             return self._recognize(blocks, source_rate, str(clip.path))
@@ -83,11 +90,19 @@ class Recognizer:
                     ".txt file beside each recording in a folder."
                 )
             _log.warning("Not scored, for want of a transcript: %s", some(untranscribed))
-        pairs = (
-            (utterance.text, self.transcribe(utterance.clip).text)
-            for utterance in track(utterances, "Recognising", len(utterances))
-            if utterance.text is not None
-        )
+        scored = [utterance for utterance in utterances if utterance.text is not None]
+        pairs, faults = [], []
+        for utterance in track(scored, "Recognising", len(scored)):
+            heard = ""
+            try:
+                heard = self.transcribe(utterance.clip).text
+            except SenoneError as error:
+                faults.append(str(error))
+            pairs.append((utterance.text or "", heard))
+        if 2 * len(faults) > len(scored):
+            raise SenoneError(f"{corpus}: most of its audio is unreadable: {faults[0]}")
+        for fault in faults:
+            _log.warning("%s Its words count as errors.", fault.rstrip(".") + ".")
         return score(pairs, self.model.lexicon.entries)
 
     def _recognize(self, blocks: Iterable[Ints], source_rate: int, name: str) -> Transcript:

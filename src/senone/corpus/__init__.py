@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from senone.audio import Clip
+from senone.audio import SUFFIXES, Clip
 from senone.corpus.folder import read_folder
 from senone.corpus.manifest import read_manifest
 from senone.corpus.records import Utterance
@@ -23,7 +23,8 @@ def read_corpus(
     """
     path = Path(source)
     with naming(path, "read"):
-        path.stat()
+        if path.suffix.lower() not in SUFFIXES:  # A missing recording is reported in its turn.
+            path.stat()
     if path.is_dir():
         utterances = read_folder(path, encoding, transcripts)
     elif _MANIFEST_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:]):

@@ -1,5 +1,6 @@
 """JSON Lines manifests."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -28,7 +29,8 @@ def read_manifest(path: Path, encoding: str | None) -> list[Utterance]:
         rows = _decode("\n".join(lines), list[_Row], str(path))
     else:
         rows = [_decode(line, _Row, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line]
-    return [_utterance(row, path.parent) for row in rows]
+    uses = Counter(row.audio_filepath for row in rows)
+    return [_utterance(row, path.parent, uses[row.audio_filepath] > 1) for row in rows]
 
 
 def _decode(text: str, kind: type[T], place: str) -> T:
@@ -41,9 +43,9 @@ def _decode(text: str, kind: type[T], place: str) -> T:
         ) from None
 
 
-def _utterance(row: _Row, folder: Path) -> Utterance:
-    # Without an offset, a duration only describes the file, and is often rounded.
-    duration = None if row.offset is None else row.duration
+def _utterance(row: _Row, folder: Path, shares_file: bool) -> Utterance:
+    # Otherwise a duration only describes the file, and is often rounded.
+    duration = row.duration if shares_file or row.offset is not None else None
     clip = Clip(folder / row.audio_filepath.replace("\\", "/"), row.offset or 0, duration)
     speaker = "" if row.speaker is None else str(row.speaker).strip()
     return Utterance(row.audio_filepath, clip, row.text, speaker or None)

@@ -41,6 +41,13 @@ class _Arcs(NamedTuple):
 
 def expand(graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int = 0) -> Graph:
     """Each label is passed at the moment its phone starts, and `inner_label` between states."""
+    build = _with_context if len(tree.nodes) else _without_context
+    return Graph.from_arcs(*_bypass_epsilons(_Arcs.join(build(graph, tree, topology, inner_label))))
+
+
+def _with_context(
+    graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int
+) -> list[_Arcs]:
     junctions = _Junctions(graph, len(tree.roots))
     junction, arc = _leaving(graph, junctions.states, graph.phones != EPSILON)
     right = np.maximum(graph.phones[arc], SILENCE) >> PLACE_BITS
@@ -52,41 +59,80 @@ def expand(graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int =
     senones = senones[hmm[firsts]]
     # Charging a group's cheapest arc on entry lets the search prune earlier.
     cheapest = np.minimum.reduceat(graph.costs[arc], firsts)
-    # Groups share their states from the point where the same senones and arcs remain.
+    # A sum of random tags identifies a group's set of arcs.
     tags = np.random.default_rng(0).integers(0, 1 << 63, len(graph.phones))
     future = np.unique(np.add.reduceat(tags[arc], firsts), return_inverse=True)[1]
+    chains = _chains(senones, future, topology, junctions.end, inner_label)
 
-    parts = []
-    count = junctions.end
-    after: tuple[Ints, Ints] | None = None
-    for state in reversed(topology):
-        loop = senones[:, state.loop]
-        _, chosen, future = np.unique(future * (tree.senone_count + 1) + loop + 1, True, True)
-        numbers = count + future
-        count += len(chosen)
+    exits = np.isin(group, chains.distinct)
+    by, own = arc[exits], group[exits]
+    targets = junctions.after_phone(by, junctions.pending[junction[exits]])
+    costs = graph.costs[by] - cheapest[own]
+    before, skip = _leaving(graph, junctions.states, graph.phones == EPSILON)
+    after = junctions.after_epsilon(before, skip)
+    return [
+        _Arcs.of(np.array([START]), NO_SENONE, junctions.first, 0, 0),
+        _Arcs.of(junctions.numbers[junction[firsts]], chains.entry, chains.first, 0, cheapest),
+        chains.arcs,
+        _Arcs.of(chains.last[own], NO_SENONE, targets, graph.labels[by], costs),
+        _Arcs.of(
+            junctions.numbers[before], NO_SENONE, after, graph.labels[skip], graph.costs[skip]
+        ),
+    ]
+
+
+def _without_context(
+    graph: PhoneGraph, tree: Tree, topology: Topology, inner_label: int
+) -> list[_Arcs]:
+    """An HMM for each arc. Junctions would multiply by the square of a large alphabet's size."""
+    spoken, offset = graph.phones >= 0, FINAL + 1
+    sources = graph.sources + offset
+    targets = np.where(graph.phones == FINISH, FINAL, graph.targets + offset)
+    phones, ends = graph.phones[spoken], targets[spoken].astype(np.int64)
+    senones = tree.senones(np.zeros_like(phones), phones, np.zeros_like(phones))
+    chains = _chains(
+        senones, ends, topology, int(max(sources.max(), targets.max())) + 1, inner_label
+    )
+    direct = _Arcs.of(sources, NO_SENONE, targets, graph.labels, graph.costs)
+    direct.arcs[spoken, SENONE], direct.arcs[spoken, TARGET] = chains.entry, chains.first
+    return [
+        _Arcs.of(np.array([START]), NO_SENONE, np.array([graph.start + offset]), 0, 0),
+        direct,
+        chains.arcs,
+        _Arcs.of(chains.last[chains.distinct], NO_SENONE, ends[chains.distinct], 0, 0),
+    ]
+
+
+class _Chains(NamedTuple):
+    """HMMs: the arcs inside them, and each one's entry senone, first state and last state."""
+
+    arcs: _Arcs
+    entry: Ints
+    first: Ints
+    last: Ints
+    distinct: Ints  # One HMM for each last state.
+
+
+def _chains(senones: Ints, future: Ints, topology: Topology, count: int, label: int) -> _Chains:
+    """An HMM for each row of `senones`, with states numbered from `count`.
+
+    Those with the same `future` share their states from the point where the same senones remain.
+    """
+    parts, states, distinct = [], list[Ints](), list[Ints]()
+    for index in reversed(range(len(topology))):
+        loop = senones[:, topology[index].loop]
+        _, chosen, future = np.unique(future * (loop.max(initial=0) + 2) + loop + 1, True, True)
+        numbers, count = count + future, count + len(chosen)
         looping = chosen[loop[chosen] != NO_SENONE]
         parts.append(_Arcs.of(numbers[looping], loop[looping], numbers[looping], 0, 0))
-        if after is None:
-            exits = np.isin(group, chosen)
-            by, left = arc[exits], junctions.pending[junction[exits]]
-            costs = graph.costs[by] - cheapest[group[exits]]
-            targets = junctions.after_phone(by, left)
-            parts.append(
-                _Arcs.of(numbers[group[exits]], NO_SENONE, targets, graph.labels[by], costs)
-            )
-        else:
-            entry, onward = after[0][chosen], after[1][chosen]
-            labels = np.where(entry == NO_SENONE, 0, inner_label)
-            parts.append(_Arcs.of(numbers[chosen], entry, onward, labels, 0))
-        after = senones[:, state.entry], numbers
-    assert after is not None
-    parts.append(_Arcs.of(junctions.numbers[junction[firsts]], *after, 0, cheapest))
-    junction, arc = _leaving(graph, junctions.states, graph.phones == EPSILON)
-    targets = junctions.after_epsilon(junction, arc)
-    sources = junctions.numbers[junction]
-    parts.append(_Arcs.of(sources, NO_SENONE, targets, graph.labels[arc], graph.costs[arc]))
-    parts.append(_Arcs.of(np.array([START]), NO_SENONE, junctions.first, 0, 0))
-    return Graph.from_arcs(*_bypass_epsilons(_Arcs.join(parts), count))
+        if states:
+            entry = senones[chosen, topology[index + 1].entry]
+            labels = np.where(entry == NO_SENONE, 0, label)
+            parts.append(_Arcs.of(numbers[chosen], entry, states[-1][chosen], labels, 0))
+        states.append(numbers)
+        distinct.append(chosen)
+    entry = senones[:, topology[0].entry]
+    return _Chains(_Arcs.join(parts), entry, states[-1], states[0], distinct[0])
 
 
 class _Junctions:
@@ -172,10 +218,11 @@ def _hmms(tree: Tree, junctions: _Junctions, junction: Ints, right: Ints) -> tup
     return distinct, which.ravel()[np.searchsorted(triphones, codes)]
 
 
-def _bypass_epsilons(graph: _Arcs, states: int) -> _Arcs:
+def _bypass_epsilons(graph: _Arcs) -> _Arcs:
     """Replace an epsilon arc by its target's arcs where that adds few, and drop unused states."""
     graph = graph.select(np.argsort(graph.sources, kind="stable"))
     targets, labels = graph.arcs[:, TARGET], graph.arcs[:, LABEL]
+    states = max(FINAL, int(graph.sources.max()), int(targets.max())) + 1
     fan_out = np.bincount(graph.sources, minlength=states)[targets]
     fan_in = np.bincount(targets, minlength=states)[targets]
     labelled = np.bincount(graph.sources[labels != 0], minlength=states)[targets] > 0

@@ -25,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 MAX_SECONDS = 120
 MAX_PHONES = 4096
+_MOST_TRUE_PHONES, _MOST_ONE_PHONE_WORDS = 400, 100
 _PIECE_FRAMES = 20 * FRAMES_PER_SECOND
 _NARROW, _WIDE = sorted(BANDS)
 
@@ -202,6 +203,16 @@ def _inventory(pronunciations: Iterable[Pronunciation]) -> tuple[str, ...]:
 
 def seconds_of(recordings: Iterable[Recording]) -> float:
     return sum(len(recording.frames) for recording in recordings) / FRAMES_PER_SECOND
+
+
+def is_syllabic(recordings: Iterable[Recording], phone_count: int) -> bool:
+    """Whether the units are like syllables or words, as Chinese characters are.
+
+    They then get no context: it tells little, and the graph would grow as their number cubed.
+    """
+    spoken = (variant for r in recordings for variants in r.variants for variant in variants)
+    whole_words = {variant for variant in spoken if len(variant) == 1}
+    return phone_count > _MOST_TRUE_PHONES or len(whole_words) > _MOST_ONE_PHONE_WORDS
 
 
 def speakers_of(recordings: Iterable[Recording]) -> int:

@@ -14,7 +14,7 @@ from senone.progress import Track
 from senone.search import Limits, Search
 from senone.training.alignment import Alignment
 from senone.training.cepstra import Cepstra
-from senone.training.dataset import Recording, seconds_of
+from senone.training.dataset import Recording, is_syllabic, seconds_of
 from senone.training.gmm import Mixtures
 from senone.training.tying import grow_tree
 
@@ -56,7 +56,8 @@ def align_corpus(
     if not aligned:
         return [None] * len(recordings)
     senones = sum(map(len, features)) // _FRAMES_PER_SENONE
-    tree = grow_tree(aligned, phone_count, THREE_STATE, 1, senones)
+    if not is_syllabic(recordings, phone_count):
+        tree = grow_tree(aligned, phone_count, THREE_STATE, 1, senones)
     mixtures = _refit(None, tree, features, alignments, [1, 2, 2])
     aligners = [_Aligner(recording, tree) for recording in sample]
     for components in track(_TRIPHONE_ROUNDS, "Triphones", len(_TRIPHONE_ROUNDS)):

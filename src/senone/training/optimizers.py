@@ -25,7 +25,7 @@ class Muon(Optimizer):
         super().__init__(
             matrices, {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
         )
-        self._momentum = settings.momentum
+        self._momentum = settings.inertia
         self._dtype = dtype
 
     @torch.no_grad()
@@ -64,6 +64,6 @@ def optimizers_for(
         {"params": vectors, "weight_decay": 0.0},
     ]
     if settings.optimizer == "sgd":
-        return [SGD(groups, rate, settings.momentum, fused=True)]
-    adam = AdamW(groups, rate, betas=(settings.momentum, 0.98), fused=True)
+        return [SGD(groups, rate, settings.inertia, fused=True)]
+    adam = AdamW(groups, rate, betas=(settings.inertia, 0.98), fused=True)
     return [adam, Muon(hidden, settings, dtype)] if hidden else [adam]

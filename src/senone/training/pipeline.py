@@ -24,6 +24,7 @@ from senone.training.cepstra import Cepstra
 from senone.training.dataset import (
     Dataset,
     Skips,
+    is_syllabic,
     prepare,
     read_unlabelled,
     seconds_of,
@@ -109,7 +110,8 @@ def build(material: Material, recipe: Recipe, seed: int, track: Track) -> Traine
     front_end = FrontEnd(material.dataset.rate, speech_shape(recordings).round().astype(np.int16))
     with seeded(seed) as rng:
         statistics = ((material.cepstra(recording), own) for recording, own in aligned)
-        tree = grow_tree(statistics, len(phones), topology, stride, int(recipe.tree.senones))
+        senones = 0 if is_syllabic(recordings, len(phones)) else int(recipe.tree.senones)
+        tree = grow_tree(statistics, len(phones), topology, stride, senones)
 
         def compile_lm(lm: NGram) -> Language:
             pronouncer = Pronouncer(lexicon, phones)
@@ -119,7 +121,10 @@ def build(material: Material, recipe: Recipe, seed: int, track: Track) -> Traine
 
         lm = material.lm or estimate([recording.words for recording in recordings])
         language = compile_lm(lm)
-        held, held_speakers = hold_out(recordings, recipe.held_out, rng)
+        language.warn()
+        # A single pass is the finishing one, before which there is nothing to measure.
+        share = recipe.held_out if recipe.finetune.passes != 1 else 0
+        held, held_speakers = hold_out(recordings, share, rng)
         kept = sorted(set(range(len(recordings))) - set(held))
         examples = Examples(aligned, tree, front_end, stride, recipe.augment, material.noises, rng)
 

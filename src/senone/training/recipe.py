@@ -19,7 +19,7 @@ from senone.network.layers import MAX_INPUTS, MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
 from senone.training.batches import ROW_STEPS
 
 _BUNDLED = Path(__file__).parent / "recipes"
-_LEAST_NORMALISED = 16
+_SMALL_BATCH = 16
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Passes = Annotated[int, Meta(ge=1, le=10_000)]
@@ -70,10 +70,17 @@ class FinetuneSettings(_Section, frozen=True):
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     learning_rate: Rate = 0.012
     schedule: Literal["linear", "constant"] = "linear"
-    momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
+    momentum: Annotated[float, Meta(ge=0, lt=1)] | Auto = "auto"
     weight_decay: Share = 0.1
     batch_size: BatchSize | Auto = "auto"
     sparsity: Share | Auto = "auto"
+
+    @property
+    def inertia(self) -> float:
+        """The momentum. With an update every few frames, any would make SGD diverge."""
+        if self.momentum != "auto":
+            return self.momentum
+        return 0.0 if self.optimizer == "sgd" and int(self.batch_size) < _SMALL_BATCH else 0.9
 
 
 class QuantizeSettings(_Section, frozen=True):
@@ -113,7 +120,7 @@ class Recipe(_Section, frozen=True):
         return _flatten(msgspec.to_builtins(self))
 
     def sized(self, hours: float) -> "Recipe":
-        """Fill in every "auto", for this much speech."""
+        """Fill in each "auto" that follows the amount of speech, or another setting."""
         finetune = _fill(
             self.finetune,
             passes=round(min(max(100 * hours**-0.6, 8), 130)),
@@ -226,9 +233,9 @@ def _check_combination(recipe: Recipe) -> None:
                 f"{name}.batch_size is {size}, but time-delay layers and MMI learn from runs of "
                 f"{ROW_STEPS} steps. For smaller batches start from --recipe classic."
             )
-        if size < _LEAST_NORMALISED and network.batch_norm:
+        if size < _SMALL_BATCH and network.batch_norm:
             raise SenoneError(
-                f"{name}.batch_size is {size}, too few to normalise. Use {_LEAST_NORMALISED} or "
+                f"{name}.batch_size is {size}, too few to normalise. Use {_SMALL_BATCH} or "
                 "more, or add --set network.batch_norm=false."
             )
 

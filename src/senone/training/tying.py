@@ -37,6 +37,8 @@ def grow_tree(
 ) -> Tree:
     """Split the leaf that gains most likelihood until there are `senones`, or too few frames."""
     parts = part_count(topology)
+    if senones <= phone_count * parts:
+        return Tree.monophone(phone_count, parts)
     contexts, sums = _statistics(aligned, topology, stride)
     floor = _VARIANCE_FLOOR * gaussians(sums.sum(axis=0), np.array(1e-3))[2]
     questions = _questions(contexts, sums, phone_count, floor)

@@ -80,6 +80,17 @@ class Studies:
                 job = partial(curve, rate, deviation)
                 self.record(job, study="initialisation", seed=seed, rate=rate, deviation=deviation)
 
+    def start(self, seed):
+        """The WER that follows RBMs whose net inputs start as the paper's do for each s."""
+
+        def run(deviation):
+            init = "curvature" if deviation == 0.06 else deviation * (FEATURES * WINDOW) ** 0.5
+            trained = self._classic(seed, ("pretrain.method", "rbm"), ("network.init", init))
+            return {"wer": self.wer(trained.model)}
+
+        for deviation in DEVIATIONS:
+            self.record(partial(run, deviation), study="start", seed=seed, deviation=deviation)
+
     def depth(self, seed):
         def run(layers, method):
             passes = equal_compute_passes(self.classic(seed).model.network, layers, method)

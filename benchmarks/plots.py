@@ -54,6 +54,15 @@ def initialisation(results, figure):
             panels[-1].legend()
 
 
+def start(results, figure):
+    axes, deviations = figure.subplots(), distinct(results, "deviation")
+    groups = [by_seed(results, "wer", deviation=deviation) for deviation in deviations]
+    with_range(axes, deviations, groups, None)
+    axes.set(xlabel="s", ylabel="WER (%)")
+    header("measure", *(f"s = {s}" for s in deviations))
+    row("WER (%)", *map(spread, groups))
+
+
 def depth(results, figure):
     axes, depths = figure.subplots(), distinct(results, "layers")
     header("pretraining", *(f"{layers} hidden" for layers in depths))
@@ -83,7 +92,7 @@ def rounding(results, figure):
         axes.legend()
 
 
-STUDIES = {study.__name__: study for study in (initialisation, depth, rounding)}
+STUDIES = {study.__name__: study for study in (initialisation, start, depth, rounding)}
 
 
 def draw(name, results, folder):

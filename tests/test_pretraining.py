@@ -85,20 +85,25 @@ def test_curvature_gives_the_published_values():
     assert best_deviation(torch.sigmoid) == pytest.approx(1.408, abs=0.002)
     assert best_deviation(torch.tanh) == pytest.approx(0.704, abs=0.002)
     inputs = torch.randn(4000, 539, generator=torch.Generator().manual_seed(0))
-    assert weight_deviation(torch.sigmoid, inputs) == pytest.approx(0.060, abs=0.001)
+    assert weight_deviation(best_deviation(torch.sigmoid), inputs) == pytest.approx(
+        0.060, abs=0.001
+    )
     with pytest.raises(ValueError, match="piecewise"):
         best_deviation(torch.relu)
 
 
-def test_every_grown_layer_starts_where_the_sigmoid_bends_most():
-    recipe = load_recipe("classic", {"network.width": 1500, "network.input_context": 0}).sized(1)
+@pytest.mark.parametrize(("init", "deviation"), [("auto", 1.408), (3, 3)])
+def test_every_grown_layer_starts_where_the_sigmoid_bends_most_or_where_told(init, deviation):
+    recipe = load_recipe(
+        "classic", {"network.width": 1500, "network.input_context": 0, "network.init": init}
+    ).sized(1)
     with seeded(0):
         network = FloatNetwork(recipe.network, torch.full([50], 30.0), torch.full([50], 8.0), 2)
         inputs, present = 30 + 8 * torch.randn(200, 1, 50), torch.ones(200, 1, dtype=torch.bool)
         for _ in range(3):
             network.grow(inputs, present)
             net = network.top_inputs(inputs, present) @ network.hidden[-1].weight.T
-            assert net.std().item() == pytest.approx(1.408, rel=0.06)
+            assert net.std().item() == pytest.approx(deviation, rel=0.06)
             assert not network.hidden[-1].bias.any()
 
 

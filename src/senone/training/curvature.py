@@ -25,9 +25,9 @@ def best_deviation(activation: Callable[[Tensor], Tensor]) -> float:
     return best
 
 
-def weight_deviation(activation: Callable[[Tensor], Tensor], inputs: Tensor) -> float:
-    """The s for weights drawn from N(0, s²), given sample `inputs` of shape (count, N).
+def weight_deviation(net_deviation: float, inputs: Tensor) -> float:
+    """The s for which weights from N(0, s²) give sample `inputs` (count, N) that deviation.
 
     With zero biases a unit's net input has variance s² · Σ E[x²], which is s² · N for N(0, 1).
     """
-    return best_deviation(activation) / math.sqrt(float(inputs.square().mean(dim=0).sum()) + 1e-12)
+    return net_deviation / math.sqrt(float(inputs.square().mean(dim=0).sum()) + 1e-12)

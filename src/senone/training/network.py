@@ -98,14 +98,14 @@ class FloatNetwork(nn.Module):
         self.to(self.mean.device)
         if ready:
             return
-        if settings.init == "curvature":
-            sample = self.top_inputs(inputs, present)
-            layer.weight.normal_(0, weight_deviation(torch.sigmoid, sample))
+        if settings.init in ("curvature", "fan_in"):
+            aim = best_deviation(torch.sigmoid) if settings.init == "curvature" else None
+        else:
+            aim = float(settings.init)
+        if aim:
+            layer.weight.normal_(0, weight_deviation(aim, self.top_inputs(inputs, present)))
         if layer.norm:
-            gain = _CLIP_GAIN if settings.activation == "clip" else 1.0
-            layer.norm.weight.fill_(
-                best_deviation(torch.sigmoid) if settings.init == "curvature" else gain
-            )
+            layer.norm.weight.fill_(aim or (_CLIP_GAIN if settings.activation == "clip" else 1.0))
 
     @torch.no_grad()
     def top_inputs(self, inputs: Tensor, present: Tensor) -> Tensor:

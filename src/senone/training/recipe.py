@@ -44,7 +44,7 @@ class NetworkSettings(_Section, frozen=True):
     input_context: Annotated[int, Meta(ge=0, le=MAX_OFFSET)] = 1
     hidden_context: Annotated[int, Meta(ge=0, le=4)] = 1
     batch_norm: bool = True
-    init: Literal["auto", "curvature", "fan_in"] = "auto"
+    init: Literal["auto", "curvature", "fan_in"] | Annotated[float, Meta(gt=0, le=100)] = "auto"
 
 
 class PretrainSettings(_Section, frozen=True):

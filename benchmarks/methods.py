@@ -68,12 +68,9 @@ class Studies:
                 errors = [
                     machine.update(b, rate * BATCH, True) for _ in range(PASSES) for b in batches
                 ]
-            # Ten points to a pass, each the error per frame.
-            return {
-                "curve": (np.reshape(errors, (10 * PASSES, -1)).mean(axis=1) / BATCH)
-                .round(1)
-                .tolist()
-            }
+            # The first batch, then ten means to a pass: the error falls steeply at the very start.
+            points = np.r_[errors[0], np.reshape(errors, (10 * PASSES, -1)).mean(axis=1)]
+            return {"curve": (points / BATCH).round(1).tolist()}
 
         for rate in RATES:
             for deviation in DEVIATIONS:

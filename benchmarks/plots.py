@@ -38,10 +38,8 @@ def initialisation(results, figure):
                     curves = (curves - curves.min(1, keepdims=True)) / np.ptp(
                         curves, 1, keepdims=True
                     )
-                axes.plot(
-                    np.arange(1, curves.shape[1] + 1) / 10, curves.mean(0), label=f"s = {deviation}"
-                )
-                averages.append(curves.mean(axis=1))
+                axes.plot(np.arange(curves.shape[1]) / 10, curves.mean(0), label=f"s = {deviation}")
+                averages.append(curves[:, 1:].mean(axis=1))
             axes.set(title=f"rate {rate:g}", xlabel="passes", yscale="linear" if scaled else "log")
             with_range(panels[-1], deviations, averages, f"rate {rate:g}")
             row(name, f"{rate:g}", *(f"{own.mean():.{3 * scaled}f}" for own in averages))

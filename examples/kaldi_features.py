@@ -15,7 +15,7 @@ parser.add_argument("features", help="an .scp of training features")
 parser.add_argument("alignments", help="an .ark of pdf numbers, from ali-to-pdf")
 parser.add_argument("test_features", help="an .scp of features to score")
 parser.add_argument("output", help="the .ark of log-likelihoods to write")
-parser.add_argument("--pdfs", type=int, help="how many there are, as am-info prints")
+parser.add_argument("--pdfs", type=int, help="how many there are, as gmm-info prints")
 parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
 options = parser.parse_args()
 

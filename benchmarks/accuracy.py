@@ -15,33 +15,33 @@ from common import CORPORA, corpus, header, row
 
 import senone
 from senone.corpus import read_corpus
-from senone.decoder import Decoder
-from senone.features import Normalizer
 from senone.graphcache import language_of
 from senone.network import stack_frames
 from senone.progress import quietly
 from senone.training import pipeline
-from senone.training.dataset import read_frames
+from senone.training.dataset import Recording, read_frames
+from senone.training.heldout import Evaluation
 from senone.training.recipe import load_recipe
 
 
 def float_wer_and_zeros(trained, test, rounding):
     """The WER with nothing rounded, and the share of rounded hidden activations that are zero."""
     model, network = trained.model, trained.model.network
-    decoder = Decoder(language_of(model), model.decoding, network.nats_per_score, network.stride)
-    search, pairs, zeros, units = decoder.search(), [], 0, 0
-    for utterance in read_corpus(test):
-        frames = read_frames(utterance.clip, model.front_end.sample_rate)
-        features = Normalizer(model.front_end.shape).push(frames)
-        search.start()
-        search.advance(np.rint(trained.twin.scores(features) / network.nats_per_score).astype("i4"))
-        pairs.append((utterance.text, decoder.read(search.finish()).text))
+    rate = model.front_end.sample_rate
+    recordings = [
+        Recording(u.name, u.speaker, u.text.split(), [], read_frames(u.clip, rate))
+        for u in read_corpus(test)
+    ]
+    evaluation = Evaluation(recordings, model.front_end, language_of(model))
+    scores = evaluation.float_scores(trained.twin, network)
+    zeros = units = 0
+    for features in evaluation.features:
         inputs = torch.tensor(stack_frames(features, network.stride)[None]).float()
         with torch.no_grad():
             _, hidden = trained.twin(inputs, torch.ones(inputs.shape[:2], dtype=bool), rounding)
         zeros += sum(int((layer == 0).sum()) for layer in hidden)
         units += sum(layer.numel() for layer in hidden)
-    return senone.score(pairs).wer, zeros / units
+    return evaluation.score(scores, network, model.decoding).wer, zeros / units
 
 
 def words_from_non_speech(recognizer, data):

@@ -104,9 +104,7 @@ class Studies:
         def run(scheme, k, when):
             changes = {"activations": scheme, "k": k, "rounding": when}
             during = [(f"quantize.{key}", value) for key, value in changes.items()]
-            model, twin, _ = (
-                self._classic(seed, *during) if when == "during" else self.classic(seed)
-            )
+            model, twin = self._classic(seed, *during) if when == "during" else self.classic(seed)
             settings = replace(load_recipe("classic").quantize, **changes)
             model = dataclasses.replace(model, network=quantize(twin, settings))
             frames = np.concatenate([r.frames for r in self.material.dataset.recordings[::30]])

@@ -38,7 +38,6 @@ from senone.training.heldout import Evaluation, hold_out, untuned_decoding
 from senone.training.loop import Data
 from senone.training.network import FloatNetwork
 from senone.training.noise import noise_bank
-from senone.training.pretraining import Pass
 from senone.training.quantize import quantize
 from senone.training.recipe import Recipe
 from senone.training.tying import grow_tree
@@ -70,7 +69,6 @@ class Material(NamedTuple):
 class Trained(NamedTuple):
     model: Model
     twin: FloatNetwork
-    history: list[Pass]
 
 
 @contextmanager
@@ -112,9 +110,9 @@ def build(material: Material, recipe: Recipe, seed: int, track: Track) -> Traine
         statistics = ((material.cepstra(recording), own) for recording, own in aligned)
         senones = 0 if is_syllabic(recordings, len(phones)) else int(recipe.tree.senones)
         tree = grow_tree(statistics, len(phones), topology, stride, senones)
+        pronouncer = Pronouncer(lexicon, phones)
 
         def compile_lm(lm: NGram) -> Language:
-            pronouncer = Pronouncer(lexicon, phones)
             return compile_language(
                 lm, pronouncer, phones, tree, topology, decoding.pause_probability
             )
@@ -149,10 +147,10 @@ def build(material: Material, recipe: Recipe, seed: int, track: Track) -> Traine
                 integer, fit.network, decoding, held_speakers, track
             )
             _log.info("%s. Now finishing on all the speech.", held_out)
-        history = fit.finish(data(range(len(recordings))))
+        fit.finish(data(range(len(recordings))))
     counts = len(recordings), speakers_of(recordings), seconds_of(recordings)
     provenance = Provenance(*counts, seed, recipe.settings(), held_out)
     network = quantize(fit.network, recipe.quantize)
     model = Model(front_end, network, phones, tree, lexicon, lm, decoding, provenance)
     graphcache.remember(model, language)
-    return Trained(model, fit.network, history)
+    return Trained(model, fit.network)

@@ -4,6 +4,7 @@ Times include reading the audio, aligning and tuning. Peak memory is the whole p
 """
 
 import argparse
+import logging
 import resource
 import tempfile
 import time
@@ -18,9 +19,11 @@ from senone.corpus import read_corpus
 from senone.graphcache import language_of
 from senone.network import stack_frames
 from senone.progress import quietly
+from senone.screening import read_frames
 from senone.training import pipeline
-from senone.training.dataset import Recording, read_frames
+from senone.training.dataset import Recording
 from senone.training.heldout import Evaluation
+from senone.training.material import gather
 from senone.training.recipe import load_recipe
 
 
@@ -73,6 +76,7 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--keep", type=Path, help="where to save the last model")
     options = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
     recipe = load_recipe(options.recipe, dict(item.split("=") for item in options.set))
     header(
         *("seed", "hours", "WER", "float WER", "zeros", "words in noise"),
@@ -83,7 +87,7 @@ def main():
         inputs, test = corpus(options.data, options.corpus)
         if options.hours:
             inputs = inputs._replace(utterances=subset(inputs.utterances, options.hours))
-        with pipeline.gather(inputs, seed, quietly) as material:
+        with gather(inputs, seed, quietly) as material:
             trained = pipeline.build(material, recipe, seed, quietly)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000

@@ -20,7 +20,7 @@ CORPORA = {
 
 def corpus(data: Path, name: str):
     """The inputs of training, and the manifest to score."""
-    from senone.training.pipeline import Inputs
+    from senone.training.material import Inputs
 
     train, test, lexicon, lm = (data / path for path in CORPORA[name])
     return Inputs(read_corpus(train), read_lexicon(lexicon), read_lm(lm)), test

@@ -23,6 +23,7 @@ from senone.training import pipeline
 from senone.training.cepstra import Cepstra
 from senone.training.fitting import seeded
 from senone.training.loop import fastest_dtype
+from senone.training.material import gather
 from senone.training.quantize import quantize
 from senone.training.rbm import RBM
 from senone.training.recipe import load_recipe
@@ -52,7 +53,7 @@ class Studies:
         return senone.Recognizer(model).evaluate(self.test).wer
 
     def initialisation(self, seed):
-        recordings = self.material.dataset.recordings
+        recordings = [recording for recording, _ in self.material.aligned]
         cepstra = Cepstra(recordings, coefficients=17)
         frames = np.concatenate([cepstra(recording)[:, :FEATURES] for recording in recordings])
         frames = (frames - frames.mean(axis=0)) / frames.std(axis=0)
@@ -107,7 +108,9 @@ class Studies:
             model, twin = self._classic(seed, *during) if when == "during" else self.classic(seed)
             settings = replace(load_recipe("classic").quantize, **changes)
             model = dataclasses.replace(model, network=quantize(twin, settings))
-            frames = np.concatenate([r.frames for r in self.material.dataset.recordings[::30]])
+            frames = np.concatenate(
+                [r.frames for r in [recording for recording, _ in self.material.aligned][::30]]
+            )
             inputs = torch.tensor(Normalizer(model.front_end.shape).push(frames)[None]).float()
             with torch.no_grad():
                 _, hidden = twin.eval()(inputs, torch.ones(inputs.shape[:2], dtype=bool), settings)
@@ -157,7 +160,7 @@ def main():
                 print(line, file=file)
 
     inputs, test = corpus(options.data, "an4")
-    with pipeline.gather(inputs, 0, quietly) as material:
+    with gather(inputs, 0, quietly) as material:
         studies = Studies(material, test, record)
         for name in options.studies:
             for seed in SEEDS:

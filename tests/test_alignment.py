@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from senone.alignment import Alignment
 from senone.features import LOG_ONE
 from senone.hmm import ONE_STATE, PLACE_BITS, SILENCE, THREE_STATE, placed
 from senone.progress import quietly
-from senone.training.alignment import Alignment
 from senone.training.cepstra import Cepstra
 from senone.training.dataset import Recording
 from senone.training.flatstart import align_corpus

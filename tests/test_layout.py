@@ -1,4 +1,4 @@
-"""A module imports only from the rows above its own, and only training imports torch."""
+"""A module imports only from the rows above its own, and the runtime never imports torch."""
 
 import ast
 
@@ -8,15 +8,16 @@ from conftest import ROOT
 SOURCE = ROOT / "src" / "senone"
 ROWS = [
     "errors arrays progress jit simd",
-    "files text fixedpoint",
-    "audio container",
-    "corpus features lexicon lm hmm",
-    "letter_to_sound graph network",
+    "files text fixedpoint cache confidence rejection pcm textgrid precision",
+    "audio container numerals transcript",
+    "corpus features lexicon lm grammar hmm subtitles",
+    "letter_to_sound graph network alignment pauses",
     "pronouncer search",
-    "model",
-    "modelfile decoder scoring",
-    "graphcache",
-    "recognizer",
+    "model language screening",
+    "modelfile decoder scoring endpoint forcing",
+    "graphcache stream evaluation aligner",
+    "recognizer aligning",
+    "labelling server export",
     "training",
     "api",
     "__init__",
@@ -41,7 +42,7 @@ def imports(path):
 def test_imports_point_upwards(path):
     own = path.parts[0].removesuffix(".py")
     for package, *rest in imports(SOURCE / path):
-        assert package != "torch" or own == "training"
+        assert package != "torch" or own in ("training", "labelling", "precision")
         if package == "senone":
             other = rest[0] if rest and rest[0] in ROW_OF else "__init__"
             assert other == own or ROW_OF[other] < ROW_OF[own], f"{path} imports {other}"

@@ -6,20 +6,27 @@ from typing import TYPE_CHECKING, Any
 from senone.errors import SenoneError
 
 if TYPE_CHECKING:
-    from senone.api import train
-    from senone.decoder import Transcript, Word
+    from senone.aligning import align
+    from senone.api import check, train
+    from senone.labelling import label
     from senone.model import Model
     from senone.modelfile import load, save
     from senone.recognizer import Recognizer
     from senone.scoring import Score, score
+    from senone.stream import Stream
+    from senone.transcript import Transcript, Word
 
 __all__ = [
     "Model",
     "Recognizer",
     "Score",
     "SenoneError",
+    "Stream",
     "Transcript",
     "Word",
+    "align",
+    "check",
+    "label",
     "load",
     "save",
     "score",
@@ -31,8 +38,12 @@ _HOMES = {
     "Model": "model",
     "Recognizer": "recognizer",
     "Score": "scoring",
-    "Transcript": "decoder",
-    "Word": "decoder",
+    "Stream": "stream",
+    "Transcript": "transcript",
+    "Word": "transcript",
+    "align": "aligning",
+    "check": "api",
+    "label": "labelling",
     "load": "modelfile",
     "save": "modelfile",
     "score": "scoring",

@@ -1,49 +1,73 @@
-"""The entry point of training, which imports torch only when it is called."""
+"""Checking a corpus and training on it. torch is imported only when it is needed."""
 
 import importlib.util
-import os
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from senone.corpus import Utterance, read_corpus
+from senone.corpus import Corpora, read_corpora
 from senone.errors import SenoneError
 from senone.files import PathLike, check_writable
+from senone.grammar import read_grammar
 from senone.lexicon import Lexicon, read_lexicon
 from senone.lm import read_lm
 from senone.model import Model
-from senone.modelfile import check_replaceable, save
+from senone.modelfile import check_replaceable, load, save
+from senone.numerals import check_language
 from senone.progress import Track, quietly
+from senone.pronouncer import Pronouncer
+from senone.screening import Findings, Screening
 
-Corpora = PathLike | Iterable[PathLike]
+
+def check(
+    corpus: Corpora,
+    *,
+    lexicon: PathLike | None = None,
+    language: str | None = None,
+    encoding: str | None = None,
+    track: Track = quietly,
+) -> Findings:
+    """Read a corpus as `train` would, and say what is in it and what would be left out."""
+    check_language(language)
+    screening = Screening(read_corpora(corpus, encoding))
+    entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
+    for _ in screening.usable(entries, Pronouncer(entries), language, track):
+        pass
+    return screening.findings
 
 
 def train(
-    corpus: Corpora,
+    corpus: Corpora = (),
     output: PathLike | None = None,
     *,
     lexicon: PathLike | None = None,
     lm: PathLike | None = None,
     noise: Corpora = (),
+    init: Model | PathLike | None = None,
     untranscribed: Corpora = (),
+    machine_labels: Corpora = (),
+    grammar: PathLike | None = None,
+    language: str | None = None,
     recipe: PathLike = "default",
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     encoding: str | None = None,
     track: Track = quietly,
 ) -> Model:
-    """Train a model on one corpus or several, and save it if `output` is given.
+    """Train a model on one corpus or several. Save it as `output`, with a report beside it.
 
     Without a `lexicon`, letters are the units. `lm` is an ARPA or text file; without it, a trigram
-    is estimated from the transcripts. `noise` is audio with no speech, to mix in, and
-    `untranscribed` is more speech for RBM pretraining. `settings` override the `recipe`'s, as in
-    {"network.width": 256}. `encoding` is that of any text file that is not Unicode.
-    Messages go to the logger "senone".
+    is estimated from the transcripts. `noise` is audio with no speech, to mix in. `init` is a model
+    to continue from. `untranscribed` is speech for the model to label itself, within `grammar` if
+    one is given, and `machine_labels` is speech that some recogniser has labelled. Digits are said
+    in `language`. `settings` override the `recipe`'s, as in {"network.width": 256}. `encoding` is
+    that of any text file that is not Unicode. Messages go to the logger "senone".
+
+    If a run is interrupted, the same call resumes it.
     """
-    if not all(map(importlib.util.find_spec, ("torch", "threadpoolctl"))):
+    if not all(map(importlib.util.find_spec, ("torch", "threadpoolctl", "matplotlib"))):
         raise SenoneError(
-            "Training needs PyTorch. Install senone again with its train extra: "
+            "Training needs PyTorch and matplotlib. Install senone again with its train extra: "
             'in a copy of its source, pip install ".[train]"'
         )
     from senone.training.recipe import load_recipe
@@ -51,33 +75,63 @@ def train(
     chosen = load_recipe(recipe, settings)
     if not 0 <= seed < 1 << 63:
         raise SenoneError(f"The seed {seed} is out of range. Give a whole number from 0 up.")
-    utterances = _read_all(corpus, encoding, True)
-    noises, extra = _read_all(noise, encoding, False), _read_all(untranscribed, encoding, False)
-    chosen.check_uses_untranscribed(len(extra))
-    if not utterances:
+    check_language(language)
+    start = init if init is None or isinstance(init, Model) else load(init)
+    utterances = read_corpora(corpus, encoding)
+    noises, extra = (read_corpora(own, encoding, False) for own in (noise, untranscribed))
+    labels = read_corpora(machine_labels, encoding, by_machine=True)
+    if start or any(utterance.machine is None for utterance in utterances):
+        labels += [utterance for utterance in utterances if utterance.machine]
+        utterances = [utterance for utterance in utterances if not utterance.machine]
+    elif not utterances:  # Machine labels are all there is, so they stand in for transcripts.
+        utterances, labels = labels, []
+    if not (utterances or (start and (labels or (extra and chosen.multitask.rounds)))):
         raise SenoneError("There is no corpus to train on. Give a folder or a manifest.")
+    if grammar is not None and not extra:
+        raise SenoneError(
+            "A grammar guides only the labelling of --untranscribed audio. Give some."
+        )
     entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
-    ngram = None if lm is None else read_lm(lm, entries.entries, encoding)
+    if start:
+        chosen.check_fits(start)
+        entries, language = _extend(start, entries), language or start.language
     if output is not None:
         check_replaceable(output)
         check_writable(output)
 
-    from senone.training import pipeline
+    from senone.training import machine, material, pipeline, report
+    from senone.training.checkpoints import Checkpoints
 
-    inputs = pipeline.Inputs(utterances, entries, ngram, noises, extra)
-    with pipeline.gather(inputs, seed, track) as material:
-        model = pipeline.build(material, chosen, seed, track).model
-    if output is not None:
-        save(model, output)
-    return model
+    inputs = material.Inputs(
+        [
+            own
+            for own in utterances
+            if own.text or not own.machine
+            if machine.is_confident(own, chosen.filter)
+        ],
+        entries,
+        None if lm is None else read_lm(lm, entries.entries, encoding, language),
+        *(noises, extra, labels, start),
+        None if grammar is None else read_grammar(grammar, entries.entries, language, encoding),
+        *(language, chosen.filter),
+    )
+    checkpoints = Checkpoints.in_cache()
+    with material.gather(inputs, seed, track, checkpoints) as gathered:
+        trained = pipeline.build(gathered, chosen, seed, track, checkpoints)
+        if output is not None:
+            save(trained.model, output)
+            report.write(Path(f"{output}.html"), gathered, trained)
+    checkpoints.discard()
+    return trained.model
 
 
-def _read_all(corpora: Corpora, encoding: str | None, transcripts: bool) -> list[Utterance]:
-    paths = [corpora] if isinstance(corpora, str | os.PathLike) else list(corpora)
-    utterances = []
-    for path in paths:
-        own = read_corpus(path, encoding, transcripts)
-        if len(paths) > 1 and Path(path).is_dir():  # Each is a folder of speakers, or is one.
-            own = [replace(u, speaker=str(Path(path, u.speaker or ""))) for u in own]
-        utterances += own
-    return utterances
+def _extend(start: Model, added: Lexicon) -> Lexicon:
+    """The model's lexicon, with the words of `added` in place of its own."""
+    if not added.entries:
+        return start.lexicon
+    used = {phone for variants in added.entries.values() for own in variants for phone in own}
+    if not start.lexicon.entries or 2 * len(used & set(start.phones)) < len(used):
+        raise SenoneError(
+            "The lexicon does not use the phones of the model to continue from. Leave it out."
+        )
+    return Lexicon.of(start.lexicon.entries | added.entries, start.lexicon.costs)

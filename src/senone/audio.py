@@ -59,7 +59,7 @@ class Clip:
                 with self._open() as (second, _):
                     gain = _gain(_read_blocks(second, frames, "float32"))
             blocks = _read_blocks(file, frames, "float32")
-            yield file.samplerate, _convert(blocks, gain, file.samplerate, rate)
+            yield file.samplerate, Converter(file.samplerate, rate, gain).whole(blocks)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, int]]:
@@ -93,27 +93,60 @@ class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
+class Converter:
+    """Streams int16, int32 or float arrays, (time,) or (time, channels), into int16 at `rate`."""
+
+    def __init__(self, source_rate: int, rate: int, gain: float = 1.0) -> None:
+        _check_rate(source_rate, "the audio")
+        self._resampler = soxr.ResampleStream(source_rate, rate, 1) if source_rate != rate else None
+        self._gain = np.float32(gain)
+
+    def push(self, samples: NDArray[Any]) -> Iterator[Ints]:
+        _check_array(samples)
+        if samples.dtype == np.int16 and samples.ndim == 1 and not self._resampler:
+            yield from _split(samples)
+            return
+        for block in _floats(samples):
+            scaled = np.where(np.isfinite(block), block, 0) * self._gain
+            mono = scaled if block.ndim == 1 else np.einsum("tc->t", scaled) / block.shape[1]
+            yield _to_int16(self._resampler.resample_chunk(mono) if self._resampler else mono)
+
+    def finish(self) -> Iterator[Ints]:
+        if self._resampler:
+            yield _to_int16(self._resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+
+    def whole(self, blocks: Iterable[NDArray[Any]]) -> Iterator[Ints]:
+        for block in blocks:
+            yield from self.push(block)
+        yield from self.finish()
+
+
 def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[Ints]:
-    """Convert int16, int32 or float samples, of shape (time,) or (time, channels)."""
-    _check_rate(source_rate, "the audio array")
-    channels_last = samples.ndim == 2 and 0 < samples.shape[1] <= 64
-    if not (samples.ndim == 1 or channels_last):
+    """Convert a whole recording. Its peak is known, so it can be rescaled to suit 16 bits."""
+    _check_array(samples)
+    gain = 1.0 if samples.dtype == np.int16 else _gain(_floats(samples))
+    return Converter(source_rate, rate, gain).whole([samples])
+
+
+def _check_array(samples: NDArray[Any]) -> None:
+    if not isinstance(samples, np.ndarray):
+        raise SenoneError(f"Cannot read {type(samples).__name__} as audio. Pass a numpy array.")
+    if not (samples.ndim == 1 or (samples.ndim == 2 and 0 < samples.shape[1] <= 64)):
         raise SenoneError(
             f"The audio array has shape {samples.shape}. Pass (time,) or (time, channels)."
         )
-    blocks = [samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK)]
-    if samples.dtype == np.int16 and samples.ndim == 1 and source_rate == rate:
-        return iter(blocks)
-    if not (
-        samples.dtype.kind == "f" or (samples.dtype.kind == "i" and samples.itemsize in (2, 4))
-    ):
+    kind = samples.dtype.kind
+    if not (kind == "f" or (kind == "i" and samples.itemsize in (2, 4))):
         raise SenoneError(f"The audio array holds {samples.dtype}. Pass int16, int32 or floats.")
+
+
+def _split(samples: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return (samples[start : start + _BLOCK] for start in range(0, len(samples), _BLOCK))
+
+
+def _floats(samples: NDArray[Any]) -> Iterator[Floats]:
     unit = np.float32(1 if samples.dtype.kind == "f" else -1 / np.iinfo(samples.dtype).min)
-
-    def floats() -> Iterator[Floats]:
-        return (block.astype(np.float32) * unit for block in blocks)
-
-    return _convert(floats(), _gain(floats()), source_rate, rate)
+    return (block.astype(np.float32, copy=False) * unit for block in _split(samples))
 
 
 def _check_rate(rate: int, name: str) -> None:
@@ -133,16 +166,6 @@ def _gain(blocks: Iterable[Floats]) -> float:
     """A power of two that fits samples to 16 bits, if they would clip there or lose detail."""
     peak = max((float(np.abs(b).max(initial=0, where=np.isfinite(b))) for b in blocks), default=0)
     return 2.0 ** -math.ceil(math.log2(peak)) if peak > 1 or _FAINTEST < peak < _QUIET else 1.0
-
-
-def _convert(blocks: Iterable[Floats], gain: float, source_rate: int, rate: int) -> Iterator[Ints]:
-    resampler = soxr.ResampleStream(source_rate, rate, 1) if source_rate != rate else None
-    for block in blocks:
-        scaled = np.where(np.isfinite(block), block, 0) * np.float32(gain)
-        mono = scaled if block.ndim == 1 else np.einsum("tc->t", scaled) / block.shape[1]
-        yield _to_int16(resampler.resample_chunk(mono) if resampler else mono)
-    if resampler:
-        yield _to_int16(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
 
 
 def _to_int16(samples: Floats) -> Ints:

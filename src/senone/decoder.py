@@ -1,123 +1,141 @@
-"""Turns scores into timed words, by searching a language model's graph."""
+"""Turns the search's best path into timed words, their confidences and their meaning."""
 
-import logging
+import json
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Any
 
-from senone.errors import SenoneError, some
-from senone.features import FRAMES_PER_SECOND
-from senone.graph.arcs import Graph
-from senone.graph.expand import expand
+import numpy as np
+
+from senone import confidence
+from senone.arrays import Floats
+from senone.grammar import Meaning, Tag
 from senone.graph.labels import BOUNDARY_BITS, BOUNDARY_MASK, WORD_START
-from senone.graph.sentences import sentence_graph
-from senone.hmm import Topology, Tree
-from senone.lm import MARKERS, NGram
+from senone.language import Language
 from senone.model import Decoding
-from senone.pronouncer import Pronouncer
+from senone.rejection import DEFAULT_SENSITIVITY, Rejection
 from senone.search import Limits, Path, Search
 from senone.text import join_words
+from senone.transcript import NOTHING, Transcript, Word
 
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Word:
-    """Times are in seconds. `confidence`, in 0..1, ranks words; it is not a probability."""
-
-    word: str
-    start: float
-    end: float
-    confidence: float
+_GRAMMAR_BEAM = 30.0  # In the LM's nats. It is wide, since a grammar offers few ways out.
+_LEAST_TOKENS = 256
 
 
-@dataclass(frozen=True)
-class Transcript:
-    text: str
-    confidence: float  # The mean of the words', or 0 if there are none.
-    words: tuple[Word, ...]
+@dataclass
+class _Span:
+    """A word or a pause."""
 
-
-class Language(NamedTuple):
-    """A decoding graph, and the words that its labels stand for."""
-
-    graph: Graph
-    vocabulary: tuple[str, ...]
-    warnings: list[str]
-
-    def warn(self) -> None:
-        for warning in self.warnings:
-            _log.warning("%s", warning)
-
-
-def compile_language(
-    lm: NGram,
-    pronouncer: Pronouncer,
-    phones: tuple[str, ...],
-    tree: Tree,
-    topology: Topology,
-    pause_probability: float,
-) -> Language:
-    numbers = {phone: number for number, phone in enumerate(phones)}
-    spoken, unspeakable = {}, []
-    for index, word in enumerate(lm.vocabulary[len(MARKERS) :], len(MARKERS)):
-        if variants := pronouncer(word):
-            spoken[index] = {
-                tuple(numbers[phone] for phone in variant): pronouncer.cost(word, variant)
-                for variant in variants
-            }
-        elif not word.startswith("<"):
-            unspeakable.append(word)
-    if not spoken:
-        raise SenoneError(
-            f"No word of the language model ({some(unspeakable) or 'none'}) can be pronounced. "
-            "Give one in the language and script that the model was trained on."
-        )
-    warnings = []
-    if pronouncer.guessed:
-        warnings.append(
-            f"Guessed how to say these language-model words: {some(pronouncer.guessed)}"
-        )
-    if unspeakable:
-        warnings.append(f"Cannot say, so will not recognise: {some(unspeakable)}. Spell them out.")
-    sentences = sentence_graph(lm, spoken, pause_probability)
-    if not len(sentences.phones):
-        raise SenoneError("The language model allows no sentence. Build it again.")
-    return Language(expand(sentences, tree, topology), lm.vocabulary, warnings)
+    is_word: bool
+    start: int  # In steps.
+    misfit: int
+    steps: int = 0
+    text: str = ""
+    margin: float = math.inf
 
 
 class Decoder:
     """Read-only. Each thread needs its own `search()`."""
 
     def __init__(
-        self, language: Language, decoding: Decoding, nats_per_score: float, stride: int
+        self,
+        language: Language,
+        decoding: Decoding,
+        nats_per_score: float,
+        step_seconds: float,
+        sensitivity: float = DEFAULT_SENSITIVITY,
     ) -> None:
-        scale = decoding.lm_weight / nats_per_score
-        self._graph = language.graph.weigh(scale, decoding.word_penalty)
-        self._limits = Limits(round(decoding.beam * scale))
-        self._vocabulary = language.vocabulary
-        self._nats_per_score = nats_per_score
-        self._stride = stride
+        self.language = language
+        self._scale = scale = decoding.lm_weight / nats_per_score
+        self._step_seconds = step_seconds
+        self._weights = decoding.confidence
+        self.rejection = None
+        if language.tags:
+            self.graph = language.graph.weigh(scale)
+            # The pools are as small as a microcontroller needs, so that it gives the same results.
+            states = len(self.graph.first_arcs) // 2
+            tokens = min(max(states // 16, _LEAST_TOKENS), Limits.tokens)
+            self.limits = Limits(round(_GRAMMAR_BEAM * scale), tokens, 4 * tokens)
+            self.rejection = Rejection.of(sensitivity, scale, step_seconds)
+        else:
+            self.graph = language.graph.weigh(scale, decoding.word_penalty)
+            self.limits = Limits(round(decoding.beam * scale))
 
     def search(self) -> Search:
-        return Search(self._graph, self._limits)
+        return Search(self.graph, self.limits)
 
-    def read(self, path: Path, seconds: float = math.inf) -> Transcript:
-        """The words on `path`, through audio that lasts `seconds`."""
-        steps, misfits = path.steps.tolist(), path.misfits.tolist()
-        words = []
-        opened, word = None, 0
-        for index, label in enumerate([*path.labels.tolist(), BOUNDARY_MASK]):
+    def read(self, path: Path, seconds: float = math.inf, partial: bool = False) -> Transcript:
+        """The words on `path`, through audio that lasts `seconds`. If `partial`, all are given."""
+        spans, tags = self._spans(path)
+        spoken = [span for span in spans if span.text]
+        if not spoken:
+            return NOTHING
+        if self.rejection and not partial:
+            fits = [(span.is_word, span.steps, span.misfit) for span in spans]
+            if not self.rejection.accepts(fits, path.complete):
+                return NOTHING
+        chances = confidence.chances(self._evidence(spoken), self._weights).round(3).tolist()
+        words = [
+            Word(
+                unicodedata.normalize("NFC", span.text),
+                min(seconds, round(span.start * self._step_seconds, 6)),
+                min(seconds, round((span.start + span.steps) * self._step_seconds, 6)),
+                chance,
+            )
+            for span, chance in zip(spoken, chances, strict=True)
+        ]
+        transcript = Transcript.of(words)
+        return (
+            _interpret(transcript, tags) if tags and path.complete and not partial else transcript
+        )
+
+    def evidence(self, path: Path) -> Floats:
+        """For `confidence.calibrate`: a row for each word that `read` gives."""
+        return self._evidence([span for span in self._spans(path)[0] if span.text])
+
+    def _evidence(self, spoken: list[_Span]) -> Floats:
+        table = np.array([(span.margin, span.misfit, span.steps) for span in spoken]).reshape(-1, 3)
+        margins, misfits, steps = table.T
+        return confidence.evidence(
+            margins / self._scale, misfits / self._scale, steps * self._step_seconds
+        )
+
+    def _spans(self, path: Path) -> tuple[list[_Span], list[tuple[Tag, int]]]:
+        """Also the tags, each with the number of words before it."""
+        vocabulary, margins = self.language.vocabulary, iter(path.margins.tolist())
+        spans: list[_Span] = []
+        tags, words = [], 0
+        labels = [*path.labels.tolist(), BOUNDARY_MASK]
+        for label, step, misfit in zip(
+            labels, path.steps.tolist(), path.misfits.tolist(), strict=True
+        ):
             if boundary := label & BOUNDARY_MASK:
-                if word and opened is not None and steps[index] > steps[opened]:
-                    start, end = (
-                        min(seconds, steps[at] * self._stride / FRAMES_PER_SECOND)
-                        for at in (opened, index)
-                    )
-                    misfit = (misfits[index] - misfits[opened]) % (1 << 32) * self._nats_per_score
-                    fit = round(math.exp(-misfit / (steps[index] - steps[opened])), 3)
-                    words.append(Word(self._vocabulary[word], start, end, fit))
-                opened, word = index if boundary == WORD_START else None, 0
-            word = label >> BOUNDARY_BITS or word
-        confidence = round(sum(word.confidence for word in words) / max(len(words), 1), 3)
-        return Transcript(join_words([word.word for word in words]), confidence, tuple(words))
+                if spans:
+                    spans[-1].steps = step - spans[-1].start
+                    spans[-1].misfit = (misfit - spans[-1].misfit) % (1 << 32)
+                spans.append(_Span(boundary == WORD_START, step, misfit))
+            if number := label >> BOUNDARY_BITS:
+                margin = next(margins)
+                if number >= len(vocabulary):
+                    tags.append((self.language.tags[number - len(vocabulary)], words))
+                elif spans:  # A word that is spelt out has a label for each letter.
+                    words += not spans[-1].text
+                    spans[-1].text += vocabulary[number]
+                    spans[-1].margin = min(spans[-1].margin, margin)
+        return [span for span in spans if span.steps], tags
+
+
+def _interpret(transcript: Transcript, tags: list[tuple[Tag, int]]) -> Transcript:
+    intent, opened = None, []
+    slots: dict[str, Any] = {}
+    for tag, position in tags:
+        if tag.meaning == Meaning.INTENT:
+            intent = tag.name
+        elif tag.meaning == Meaning.VALUE:
+            slots[tag.name] = json.loads(tag.value)
+        elif tag.meaning == Meaning.OPEN:
+            opened.append(position)
+        elif said := transcript.words[opened.pop() : position]:
+            slots[tag.name] = join_words([word.word for word in said])
+    return replace(transcript, intent=intent, slots=slots)

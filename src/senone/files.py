@@ -63,15 +63,16 @@ def read_lines(path: PathLike, encoding: str | None = None) -> list[str]:
     return re.split(r"\r\n|\r|\n", text.replace("\ufeff", ""))
 
 
-def write_atomically(path: PathLike, data: bytes) -> None:
-    """Replace `path` with `data`, or leave it as it was."""
+def write_atomically(path: PathLike, data: bytes, sync: bool = True) -> None:
+    """Replace `path` with `data`, or leave it as it was: with `sync`, even if the power fails."""
     with naming(path, "write"), _scratch_beside(path) as (scratch, target):
         with scratch.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, scratch)  # A private file stays private.
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         scratch.replace(target)
 
 

@@ -3,18 +3,20 @@
 import contextlib
 import logging
 import os
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import platformdirs
 
 from senone import container
-from senone.decoder import Language, compile_language
+from senone.cache import cache_folder, source_code
 from senone.errors import SenoneError
+from senone.grammar import Grammar
 from senone.graph.arcs import LABEL, SENONE, Graph
+from senone.graph.expand import expand
 from senone.graph.labels import BOUNDARY_BITS
+from senone.language import Language, compile_language
 from senone.model import Model
 from senone.pronouncer import Pronouncer
 
@@ -22,40 +24,51 @@ _log = logging.getLogger(__name__)
 
 _MAX_BYTES = 2 << 30
 _SLOW_NGRAMS = 20_000
-_COMPILER = ("decoder.py", "pronouncer.py", "letter_to_sound.py", "text.py", "hmm.py")
+_COMPILER = (
+    *("language.py", "pronouncer.py", "letter_to_sound.py", "text.py", "hmm.py"),
+    *("graph/*.py", "lm/*.py"),
+)
 
 
-def language_of(model: Model) -> Language:
-    """The model's decoding graph, from the cache if it is there."""
-    path = _path(model)
+class _Header(msgspec.Struct):
+    warnings: list[str]
+    letters: tuple[str, ...]  # What spelling adds to the vocabulary.
+
+
+def language_of(model: Model, grammar: Grammar | None = None) -> Language:
+    """The graph of the model's language model, or of `grammar`; from the cache if it is there."""
+    path = _path(model, grammar)
     with contextlib.suppress(OSError, ValueError, TypeError):
-        warnings, arrays = container.read(path)
-        graph = Graph(**arrays)
-        if _fits(graph, model):
+        text, arrays = container.read(path)
+        header = msgspec.json.decode(text, type=_Header)
+        vocabulary = (grammar or model.lm).vocabulary + header.letters
+        tags = grammar.tags if grammar else ()
+        if _fits(language := Language(Graph(**arrays), vocabulary, header.warnings, tags), model):
             with contextlib.suppress(OSError):
                 path.touch()
-            return Language(graph, model.lm.vocabulary, msgspec.json.decode(warnings))
-    if sum(len(grams.words) for grams in model.lm.orders) > _SLOW_NGRAMS:
+            return language
+    if not grammar and sum(len(grams.words) for grams in model.lm.orders) > _SLOW_NGRAMS:
         _log.info("Building the decoding graph. It is kept for next time.")
     language = compile_language(
-        model.lm,
+        grammar or model.lm,
         Pronouncer(model.lexicon, model.phones),
-        model.phones,
-        model.tree,
-        model.topology,
         model.decoding.pause_probability,
+        partial(expand, tree=model.tree, topology=model.topology),
     )
-    remember(model, language, path)
+    remember(model, language, grammar)
     return language
 
 
-def remember(model: Model, language: Language, path: Path | None = None) -> None:
+def remember(model: Model, language: Language, grammar: Grammar | None = None) -> None:
     """A cache that cannot be written only costs time."""
-    path = path or _path(model)
+    path = _path(model, grammar)
+    header = _Header(
+        language.warnings, language.vocabulary[len((grammar or model.lm).vocabulary) :]
+    )
     with contextlib.suppress(OSError, SenoneError):
         # Graphs reveal the sentences of a private language model.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        container.write(path, msgspec.json.encode(language.warnings), vars(language.graph))
+        container.write(path, msgspec.json.encode(header), vars(language.graph))
         kept = 0
         for entry in sorted(path.parent.glob("*.graph"), key=os.path.getmtime, reverse=True):
             kept += entry.stat().st_size
@@ -63,29 +76,28 @@ def remember(model: Model, language: Language, path: Path | None = None) -> None
                 entry.unlink()
 
 
-def _path(model: Model) -> Path:
-    package = Path(str(files("senone")))
-    sources = [*(package / name for name in _COMPILER), *sorted(package.glob("graph/*.py"))]
+def _path(model: Model, grammar: Grammar | None) -> Path:
     settings = msgspec.json.encode(
         [
-            [source.read_bytes() for source in sources],
+            source_code(*_COMPILER),
             model.phones,
             model.topology,
             model.decoding.pause_probability,
             model.lexicon.text,
-            model.lm.vocabulary,
+            grammar or model.lm.vocabulary,
         ]
     )
-    arrays = [*vars(model.tree).values(), *(array for grams in model.lm.orders for array in grams)]
+    ngrams = () if grammar else (array for grams in model.lm.orders for array in grams)
+    arrays = [*vars(model.tree).values(), *ngrams]
     key = container.digest(settings, {str(index): array for index, array in enumerate(arrays)})
-    root = os.environ.get("SENONE_CACHE") or platformdirs.user_cache_dir("senone")
-    return Path(root) / "graphs" / f"{key.hex()[:32]}.graph"
+    return cache_folder("graphs") / f"{key.hex()[:32]}.graph"
 
 
-def _fits(graph: Graph, model: Model) -> bool:
+def _fits(language: Language, model: Model) -> bool:
+    graph, symbols = language.graph, len(language.vocabulary) + len(language.tags)
     labels = graph.arcs[:, LABEL]
     return bool(
         graph.first_arcs.dtype == graph.arcs.dtype == np.int32
         and graph.arcs[:, SENONE].max() < model.tree.senone_count
-        and 0 <= labels.min() <= labels.max() < len(model.lm.vocabulary) << BOUNDARY_BITS
+        and 0 <= labels.min() <= labels.max() < symbols << BOUNDARY_BITS
     )

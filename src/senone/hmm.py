@@ -10,6 +10,7 @@ from senone.arrays import Bools, Ints
 
 SILENCE = 0  # Also the context at the edges of an utterance.
 SILENCE_NAME = "<sil>"
+MAX_PHONES = 4096
 
 # A *placed* phone is phone << PLACE_BITS, plus these flags for its place in its word.
 BEGINS_WORD, ENDS_WORD = 1, 2
@@ -33,12 +34,13 @@ def contexts_of(left: Ints, phone: Ints, right: Ints) -> Ints:
 
 
 class State(NamedTuple):
-    """The part of its phone that an HMM state emits on entry, and on each further step."""
+    """The part of its phone that an HMM state emits on entry, and on each further step if any."""
 
     entry: int
-    loop: int
+    loop: int  # Or NO_LOOP.
 
 
+NO_LOOP = -1
 Topology = tuple[State, ...]
 
 THREE_STATE: Topology = (State(0, 0), State(1, 1), State(2, 2))

@@ -1,11 +1,13 @@
 """A trained model: all that recognition needs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
-from senone.features import FrontEnd
+from senone.confidence import DEFAULT_WEIGHTS
+from senone.features import FRAMES_PER_SECOND, FrontEnd
 from senone.hmm import SILENCE, SILENCE_NAME, Topology, Tree, part_count, topology_for
 from senone.lexicon import Lexicon
 from senone.lm import NGram
@@ -19,6 +21,10 @@ class Decoding(msgspec.Struct, frozen=True):
     word_penalty: Annotated[float, msgspec.Meta(ge=-100, le=100)]
     beam: Annotated[float, msgspec.Meta(gt=0, le=1000)]
     pause_probability: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    confidence: Annotated[
+        tuple[Annotated[float, msgspec.Meta(ge=-1000, le=1000)], ...],
+        msgspec.Meta(min_length=len(DEFAULT_WEIGHTS), max_length=len(DEFAULT_WEIGHTS)),
+    ] = DEFAULT_WEIGHTS
 
 
 class HeldOut(msgspec.Struct, frozen=True):
@@ -26,14 +32,14 @@ class HeldOut(msgspec.Struct, frozen=True):
 
     speakers: int  # 0 if utterances were held out, and not whole speakers.
     words: int
-    float_wer: float
+    float_wer: float | None  # None for a model that was only loaded.
     integer_wer: float
 
     def __str__(self) -> str:
         source = f"{self.speakers} speaker(s)" if self.speakers else "the training speakers"
+        twin = "" if self.float_wer is None else f"{self.float_wer:.2f}% in float and "
         return (
-            f"WER {self.float_wer:.2f}% in float and {self.integer_wer:.2f}% in integers, "
-            f"on {self.words:,} words from {source}"
+            f"WER {twin}{self.integer_wer:.2f}% in integers, on {self.words:,} words from {source}"
         )
 
 
@@ -46,6 +52,8 @@ class Provenance(msgspec.Struct, frozen=True):
     seed: int = 0
     settings: dict[str, str | bool | int | float] = {}
     held_out: HeldOut | None = None
+    machine_seconds: float = 0.0  # Of machine-labelled speech, beside the `seconds` transcribed.
+    continued: bool = False  # From another model, whose speech is not counted here.
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,7 @@ class Model:
     lm: NGram
     decoding: Decoding
     provenance: Provenance = field(default_factory=Provenance)
+    language: str | None = None  # A code such as "en", for saying numbers.
 
     def __post_init__(self) -> None:
         if not (
@@ -71,3 +80,17 @@ class Model:
     @property
     def topology(self) -> Topology:
         return topology_for(self.network.stride)
+
+    @property
+    def step_seconds(self) -> float:
+        return self.network.stride / FRAMES_PER_SECOND
+
+    def measured(self, result: HeldOut | None) -> "Model":
+        return replace(self, provenance=msgspec.structs.replace(self.provenance, held_out=result))
+
+    def sounds_like(self, other: "Model") -> bool:
+        """Whether the two give the same scores."""
+        layers = self.network.layers, other.network.layers
+        return len(layers[0]) == len(layers[1]) and all(
+            a is b or np.array_equal(a.weights, b.weights) for a, b in zip(*layers, strict=True)
+        )

@@ -22,6 +22,7 @@ from senone.network import Layer, Network, Tap
 
 FORMAT_VERSION = 1
 SUFFIX = ".senone"
+_BUNDLED = Path(__file__).parent / "models"
 
 _LAYER = {"weights": np.int8, "thresholds": np.int32, "scales": np.float32, "biases": np.float32}
 _TREE = {"roots": np.int32, "nodes": np.int32, "questions": np.bool_}
@@ -42,10 +43,15 @@ class _Header(_Versioned):
     lm_order: int
     decoding: Decoding
     provenance: Provenance
+    language: str | None = None
 
 
 def save(model: Model, path: PathLike) -> None:
     """Write `model` to one file. An interrupted write leaves what was there before."""
+    container.write(Path(path), *serialize(model))
+
+
+def serialize(model: Model) -> tuple[bytes, Tensors]:
     network = model.network
     header = _Header(
         FORMAT_VERSION,
@@ -58,6 +64,7 @@ def save(model: Model, path: PathLike) -> None:
         len(model.lm.orders),
         model.decoding,
         model.provenance,
+        model.language,
     )
     tensors = {
         "front_end.shape": model.front_end.shape.astype(np.int16),
@@ -69,7 +76,7 @@ def save(model: Model, path: PathLike) -> None:
         tensors |= _store(f"layer.{index}", layer, _LAYER)
     for index, grams in enumerate(model.lm.orders):
         tensors |= _store(f"lm.{index}", grams, _GRAMS)
-    container.write(Path(path), msgspec.json.encode(header), tensors)
+    return msgspec.json.encode(header), tensors
 
 
 def check_replaceable(path: PathLike) -> None:
@@ -86,11 +93,18 @@ def check_replaceable(path: PathLike) -> None:
             ) from None
 
 
-def load(path: PathLike) -> Model:
-    """Read a model file, checking every part of it."""
+def locate(name: PathLike) -> Path:
+    """The file of a bundled model if `name` is one, and no file has that name."""
+    bundled = {path.stem: path for path in _BUNDLED.glob(f"*{SUFFIX}")}
+    return Path(name) if Path(name).is_file() else bundled.get(str(name), Path(name))
+
+
+def load(name: PathLike) -> Model:
+    """Read a model file, or a bundled model such as "english", checking every part of it."""
+    path = locate(name)
     try:
         with naming(path, "read"):
-            text, tensors = container.read(Path(path))
+            text, tensors = container.read(path)
         version = msgspec.json.decode(text, type=_Versioned).format_version
         if version != FORMAT_VERSION:
             raise SenoneError(
@@ -120,6 +134,7 @@ def _assemble(header: _Header, tensors: Tensors) -> Model:
         NGram(tuple(_decompress(tensors, "lm.vocabulary").split("\n")), orders),
         header.decoding,
         header.provenance,
+        header.language,
     )
 
 

@@ -1,6 +1,7 @@
 """Finds pronunciations: in the lexicon, else by guessing; as letters if there is no lexicon."""
 
-from collections.abc import Collection
+import copy
+from collections.abc import Sequence
 from functools import cached_property
 
 import regex
@@ -15,8 +16,9 @@ _SPEAKABLE = regex.compile(r"[^\p{N}<\[]*\p{L}.*")  # Not 42, 3rd, a symbol or a
 class Pronouncer:
     """`phones`, if given, are all that a trained model knows."""
 
-    def __init__(self, lexicon: Lexicon, phones: Collection[str] | None = None) -> None:
-        self._phones = None if phones is None else frozenset(phones)
+    def __init__(self, lexicon: Lexicon, phones: Sequence[str] | None = None) -> None:
+        self.phones = tuple(phones or ())
+        self._phones = None if phones is None else {phone: n for n, phone in enumerate(phones)}
         self._lexicon = lexicon
         self.guessed: dict[str, Pronunciation] = {}
 
@@ -29,11 +31,26 @@ class Pronouncer:
             return listed
         if len(key) > MAX_WORD_LENGTH or not _SPEAKABLE.fullmatch(key):
             return []
-        if not self._lexicon.entries:
+        if self.spells:
             found = self._spell(key)
         elif not (found := self.guessed.get(word, ())) and (found := self._guesser.guess(key)):
             self.guessed[word] = found
         return [found] if found else []
+
+    @property
+    def spells(self) -> bool:
+        """Whether the phones are letters."""
+        return not self._lexicon.text
+
+    def with_costs(self, lexicon: Lexicon) -> "Pronouncer":
+        """For the same entries with other costs. What has been learnt from them is kept."""
+        other = copy.copy(self)
+        other._lexicon = lexicon
+        return other
+
+    def number(self, pronunciation: Pronunciation) -> tuple[int, ...]:
+        assert self._phones is not None
+        return tuple(self._phones[phone] for phone in pronunciation)
 
     def cost(self, word: str, pronunciation: Pronunciation) -> float:
         """In nats: how much rarer this is than the word's commonest pronunciation."""
@@ -41,7 +58,7 @@ class Pronouncer:
 
     def _listed(self, key: str) -> list[Pronunciation]:
         variants = self._lexicon.entries.get(key, [])
-        return [v for v in variants if self._phones is None or self._phones.issuperset(v)]
+        return [v for v in variants if self._phones is None or self._phones.keys() >= set(v)]
 
     def _spell(self, key: str) -> Pronunciation:
         if self._phones is None:

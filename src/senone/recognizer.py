@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,49 +13,62 @@ from numpy.typing import NDArray
 from senone import audio
 from senone.arrays import Ints
 from senone.audio import Clip
-from senone.corpus import read_corpus
-from senone.decoder import Decoder, Transcript
-from senone.errors import SenoneError, some
-from senone.features import FeatureStream
+from senone.decoder import Decoder
+from senone.endpoint import DEFAULT_PAUSE
+from senone.errors import SenoneError
+from senone.evaluation import evaluate
 from senone.files import PathLike
+from senone.grammar import read_grammar
 from senone.graphcache import language_of
 from senone.lm import read_lm
 from senone.model import Model
 from senone.modelfile import load
-from senone.network import NetworkStream, pack
+from senone.network import pack
 from senone.progress import Track, quietly
-from senone.scoring import Score, score
-from senone.search import Search
+from senone.rejection import DEFAULT_SENSITIVITY
+from senone.scoring import Score
+from senone.stream import Engine, Stream
+from senone.transcript import Transcript
 
 _log = logging.getLogger(__name__)
 
 
-class _Workspace(NamedTuple):
-    network: NetworkStream
-    search: Search
-
-
 class Recognizer:
-    """Recognises speech with a model, or the path of one. Threads may share a recogniser.
+    """Recognises speech with a model, or the path or name of one. Threads may share a recogniser.
 
-    `lm` is an ARPA or text file to use in place of the model's own language model, and `encoding`
-    is that file's, if it is not Unicode.
+    `lm` is an ARPA or text file to use in place of the model's own language model, or `grammar` a
+    file of sentences to listen for. `encoding` is that file's, if it is not Unicode. Speech outside
+    a grammar is rejected; a higher `sensitivity`, up to 1, rejects less.
     """
 
     def __init__(
-        self, model: Model | PathLike, *, lm: PathLike | None = None, encoding: str | None = None
+        self,
+        model: Model | PathLike,
+        *,
+        lm: PathLike | None = None,
+        grammar: PathLike | None = None,
+        sensitivity: float = DEFAULT_SENSITIVITY,
+        encoding: str | None = None,
     ) -> None:
+        if lm is not None and grammar is not None:
+            raise SenoneError("There is both a language model and a grammar. Give only one.")
         model = model if isinstance(model, Model) else load(model)
+        sentences = None
         if lm is not None:
-            model = dataclasses.replace(model, lm=read_lm(lm, model.lexicon.entries, encoding))
-        self.model = model
-        network = model.network
-        self._program = pack(network)
-        language = language_of(model)
-        if lm is not None:  # Training has warned of the model's own.
+            ngram = read_lm(lm, model.lexicon.entries, encoding, model.language)
+            model = dataclasses.replace(model, lm=ngram)
+        if grammar is not None:
+            sentences = read_grammar(grammar, model.lexicon.entries, model.language, encoding)
+        language = language_of(model, sentences)
+        if lm is not None or sentences:  # Training has warned of the model's own.
             language.warn()
-        self._decoder = Decoder(language, model.decoding, network.nats_per_score, network.stride)
-        self._idle: list[_Workspace] = []
+        scales = model.network.nats_per_score, model.step_seconds
+        self.model = model
+        self.has_grammar = sentences is not None
+        self.engine = Engine(
+            model, pack(model.network), Decoder(language, model.decoding, *scales, sensitivity)
+        )
+        self._idle: list[Stream] = []
         self._warned_of_bandwidth = False
 
     def transcribe(
@@ -78,34 +91,33 @@ class Recognizer:
         with clip.read(rate) as (source_rate, blocks):
             return self._recognize(blocks, source_rate, str(clip.path))
 
+    def stream(self, sample_rate: int | None = None, pause: float | None = DEFAULT_PAUSE) -> Stream:
+        """Listen to live audio, in which `pause` seconds of quiet end an utterance.
+
+        With `pause=None` there is one utterance, which `finish` ends.
+        """
+        rate = self.model.front_end.sample_rate if sample_rate is None else sample_rate
+        stream = Stream(self.engine, rate, pause)
+        self._check_bandwidth(rate, "The audio")
+        return stream
+
     def evaluate(
         self, corpus: PathLike, *, encoding: str | None = None, track: Track = quietly
     ) -> Score:
-        """Transcribe a corpus, and score the result against its transcripts."""
-        utterances = read_corpus(corpus, encoding)
-        if untranscribed := [u.name for u in utterances if u.text is None]:
-            if len(untranscribed) == len(utterances):
-                raise SenoneError(
-                    f'{corpus}: has no transcripts. Add "text" to each row of a manifest, or a '
-                    ".txt file beside each recording in a folder."
-                )
-            _log.warning("Not scored, for want of a transcript: %s", some(untranscribed))
-        scored = [utterance for utterance in utterances if utterance.text is not None]
-        pairs, faults = [], []
-        for utterance in track(scored, "Recognising", len(scored)):
-            heard = ""
-            try:
-                heard = self.transcribe(utterance.clip).text
-            except SenoneError as error:
-                faults.append(str(error))
-            pairs.append((utterance.text or "", heard))
-        if 2 * len(faults) > len(scored):
-            raise SenoneError(f"{corpus}: most of its audio is unreadable: {faults[0]}")
-        for fault in faults:
-            _log.warning("%s Its words count as errors.", fault.rstrip(".") + ".")
-        return score(pairs, self.model.lexicon.entries)
+        """Transcribe a corpus, and score the result against its transcripts and intents."""
+        return evaluate(self.transcribe, self.model, self.has_grammar, corpus, encoding, track)
 
     def _recognize(self, blocks: Iterable[Ints], source_rate: int, name: str) -> Transcript:
+        self._check_bandwidth(source_rate, name)
+        try:
+            stream = self._idle.pop()
+        except IndexError:
+            stream = self.stream(pause=None)
+        (transcript,) = stream.listen(blocks)
+        self._idle.append(stream)
+        return transcript
+
+    def _check_bandwidth(self, source_rate: int, name: str) -> None:
         rate = self.model.front_end.sample_rate
         if source_rate < rate and not self._warned_of_bandwidth:
             self._warned_of_bandwidth = True
@@ -114,19 +126,3 @@ class Recognizer:
                 "A model trained on such audio will do better.",
                 *(name, source_rate, rate),
             )
-        try:
-            network, search = workspace = self._idle.pop()
-        except IndexError:
-            workspace = _Workspace(NetworkStream(self._program), self._decoder.search())
-            network, search = workspace
-        features = FeatureStream(self.model.front_end)
-        samples = 0
-        for block in blocks:
-            samples += len(block)
-            search.advance(network.push(features.push(block)))
-        search.advance(network.push(features.finish()))
-        search.advance(network.finish())
-        transcript = self._decoder.read(search.finish(), samples / rate)
-        search.start()
-        self._idle.append(workspace)
-        return transcript

@@ -1,9 +1,9 @@
-"""Word and character error rates."""
+"""Word and character error rates, and how many intents are right."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import kaldialign
 
@@ -18,6 +18,16 @@ class Confusion(NamedTuple):
     times: int
 
 
+class IntentScore(NamedTuple):
+    """Counts of utterances. One that should be rejected is right if it is."""
+
+    utterances: int
+    accepted: int  # The intent and every labelled slot are right.
+    exact: int  # And there is no other slot.
+    rejected: int  # Of those that have an intent.
+    false_accepts: int  # Of those that have none.
+
+
 @dataclass(frozen=True)
 class Score:
     utterances: int
@@ -28,6 +38,7 @@ class Score:
     characters: int
     character_errors: int
     confusions: tuple[Confusion, ...]  # Commonest first.
+    intents: IntentScore | None = None
 
     @property
     def word_errors(self) -> int:
@@ -73,6 +84,39 @@ def score(pairs: Iterable[tuple[str, str]], known: Container[str] = ()) -> Score
             for (said, heard), times in mistakes.most_common()
         ),
     )
+
+
+def right_words(said: list[str], heard: list[str]) -> list[bool]:
+    """Whether each word that was heard was said there."""
+    pairs = kaldialign.align([*map(fold, said)], [*map(fold, heard)], _NOTHING)
+    return [a == b for a, b in pairs if b]
+
+
+_Command = tuple[str | None, Mapping[str, Any]]
+
+
+def score_intents(pairs: Iterable[tuple[_Command, _Command]]) -> IntentScore:
+    """Compare (reference, hypothesis) intents with their slots."""
+    counts = [0] * len(IntentScore._fields)
+    for (intent, slots), (heard, heard_slots) in pairs:
+        wanted, found = (
+            {name: _comparable(value) for name, value in own.items()}.items()
+            for own in (slots, heard_slots)
+        )
+        outcome = IntentScore(
+            1,
+            intent == heard and wanted <= found,
+            intent == heard and wanted == found,
+            intent is not None and heard is None,
+            intent is None and heard is not None,
+        )
+        counts = [count + more for count, more in zip(counts, outcome, strict=True)]
+    return IntentScore(*counts)
+
+
+def _comparable(value: object) -> str:
+    """A label of "5" or 5.0 matches the number 5."""
+    return fold(" ".join(str(value).split())).removesuffix(".0")
 
 
 def _edit_distance(said: list[str], heard: list[str]) -> int:

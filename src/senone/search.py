@@ -2,6 +2,11 @@
 
 A *token* is the best path so far into one state. Passing a label leaves a *trace* record, linked
 to the path's previous one. When either pool fills, the beam narrows and the step is run again.
+
+Competing paths give each word a *margin*, as in the soft-output Viterbi algorithm (Hagenauer and
+Hoeher, 1989). A token carries a byte of each of its last four words, and of the last three's
+margins. When two tokens meet, each of the winner's words that the loser lacks is only as safe as
+the winner's lead.
 """
 
 from dataclasses import dataclass
@@ -11,12 +16,15 @@ import numpy as np
 
 from senone.arrays import Ints
 from senone.graph.arcs import COST, FINAL, LABEL, MAX_COST, SENONE, START, TARGET, SearchGraph
+from senone.graph.labels import BOUNDARY_BITS
 from senone.jit import inline, kernel
 
 # A path's misfit sums, over its steps, how far its senone scored below the best senone.
-_STATE, _COST, _TRACE, _MISFIT = range(4)  # Columns of a token.
-_LABEL, _STEP, _PREVIOUS = range(3)  # Columns of a trace record, and _MISFIT.
-_ACTIVE, _TRACES, _NOW, _BEAM, _BASE = range(5)  # Registers.
+_STATE, _COST, _TRACE, _MISFIT, _MARGINS, _RECENT = range(6)  # Columns of a token.
+_LABEL, _STEP, _PREVIOUS = range(3)  # Columns of a trace record, and _MISFIT and _MARGINS.
+_TOKEN_COLUMNS, _TRACE_COLUMNS = 6, 5
+_ACTIVE, _TRACES, _NOW, _BEAM, _BASE, _MARGIN_SHIFT = range(6)  # Registers.
+_OPEN_WORDS, _BYTE = 3, 0xFF
 _NONE = -1
 _TOKENS_FULL, _TRACES_FULL = -1, -2
 _INFINITY = 1 << 30
@@ -35,6 +43,7 @@ class Path(NamedTuple):
     labels: Ints
     steps: Ints  # Passed before each label, and then in all.
     misfits: Ints  # At each label, and then at the end.
+    margins: Ints  # Of each label that names a word.
     cost: int  # The graph's costs, plus the misfit.
     complete: bool  # Whether it reached the final state.
 
@@ -47,16 +56,16 @@ class Search:
             raise ValueError("a search needs a token, and four trace records for each")
         self._graph = graph
         self._beam = min(max(limits.beam, 1), MAX_COST)
-        self._tokens = np.empty((2, limits.tokens, 4), np.int32)
+        self._tokens = np.empty((2, limits.tokens, _TOKEN_COLUMNS), np.int32)
         self._slots = np.zeros(len(graph.first_arcs) // 2, np.int32)
         self._queue = np.empty(4 * limits.tokens, np.int32)
-        self._traces = np.empty((limits.traces, 4), np.int32)
-        self._registers = np.zeros(5, np.int64)
+        self._traces = np.empty((limits.traces, _TRACE_COLUMNS), np.int32)
+        self._registers = np.zeros(6, np.int64)
         self.start()
 
     def start(self) -> None:
         self._settled: list[Ints] = []
-        self._registers[:] = 0, 0, -1, self._beam, 0
+        self._registers[:] = 0, 0, -1, self._beam, 0, max(self._beam.bit_length() - 8, 0)
         # Step -1 hears nothing, and only follows the epsilon arcs from the start.
         self.advance(np.zeros((1, self._graph.senone_count), np.int32))
 
@@ -75,13 +84,26 @@ class Search:
         """The best complete path or, if there is none, the best so far. The search may go on."""
         active = self._active()
         final = np.flatnonzero(active[:, _STATE] == FINAL)
-        _, cost, trace, misfit = active[final[0] if len(final) else 0].tolist()
-        end = np.array([[0, self._registers[_NOW], 0, misfit]], np.int32)
+        _, cost, trace, misfit, margins, _ = active[final[0] if len(final) else 0].tolist()
+        end = np.array([[0, self._registers[_NOW], 0, misfit, 0]], np.int32)
         records = np.concatenate((*self._settled, _backtrace(self._traces, trace), end))
         total = int(self._registers[_BASE]) + cost
+        # A word's record holds the margin that the word pushed out of its token.
+        closed = records[records[:, _LABEL] >> BOUNDARY_BITS != 0, _MARGINS]
+        in_order = np.concatenate((closed, list(margins.to_bytes(_OPEN_WORDS))))[_OPEN_WORDS:]
         return Path(
-            records[:-1, _LABEL], records[:, _STEP], records[:, _MISFIT], total, len(final) > 0
+            records[:-1, _LABEL],
+            records[:, _STEP],
+            records[:, _MISFIT],
+            in_order << self._registers[_MARGIN_SHIFT],
+            total,
+            len(final) > 0,
         )
+
+    def could_finish(self) -> bool:
+        """Whether a complete path is close behind the best one."""
+        active = self._active()
+        return bool((active[active[:, _STATE] == FINAL, _COST] <= self._beam >> 1).any())
 
     def _active(self) -> Ints:
         active: Ints = self._tokens[self._registers[_NOW] & 1, : self._registers[_ACTIVE]]
@@ -150,10 +172,12 @@ def _step(
     top = scores[0]
     for senone in range(len(scores)):
         top = max(top, scores[senone])
+    shift = registers[_MARGIN_SHIFT]
     count = queued = 0
     cutoff = _INFINITY
     if now < 0:
         new[0, _STATE], new[0, _COST], new[0, _TRACE], new[0, _MISFIT] = START, 0, _NONE, 0
+        new[0, _MARGINS] = new[0, _RECENT] = 0
         slots[START] = queue[0] = 0
         count = queued = 1
     turn = 0
@@ -165,6 +189,7 @@ def _step(
         trace, misfit = pool[token, _TRACE], pool[token, _MISFIT]
         if cost > (beam if heard else cutoff):
             continue
+        own_recent, own_margins = pool[token, _RECENT], pool[token, _MARGINS]
         group = np.uintp(2 * state + (not heard))
         for arc in range(np.uintp(first_arcs[group]), np.uintp(first_arcs[group + np.uintp(1)])):
             gap = top - scores[np.uintp(arcs[arc, SENONE])] if heard else 0
@@ -174,9 +199,18 @@ def _step(
             target = np.uintp(arcs[arc, TARGET])
             slot = np.uintp(slots[target])
             known = slot < np.uintp(count) and new[slot, _STATE] == arcs[arc, TARGET]
-            if known and new[slot, _COST] <= total:
-                continue
-            label = arcs[arc, LABEL]
+            label, recent, margins = arcs[arc, LABEL], own_recent, own_margins
+            word = label >> BOUNDARY_BITS
+            if word:
+                recent = np.int32(recent << 8 | (word ^ word >> 8) & _BYTE)
+                margins = np.int32((margins << 8 | _BYTE) & 0xFFFFFF)
+            if known:
+                rival, theirs = new[slot, _RECENT], new[slot, _MARGINS]
+                lead = abs(total - new[slot, _COST]) >> shift
+                if new[slot, _COST] <= total:
+                    new[slot, _MARGINS] = _contest(rival, theirs, recent, margins, lead)
+                    continue
+                margins = _contest(recent, margins, rival, theirs, lead)
             onward = first_arcs[2 * arcs[arc, TARGET] + 1] < first_arcs[2 * arcs[arc, TARGET] + 2]
             # A token that a heard arc improves is still waiting in the queue.
             onward = onward and not (known and heard)
@@ -190,7 +224,9 @@ def _step(
                 count += 1
             new[slot, _STATE], new[slot, _COST] = target, total
             new[slot, _TRACE], new[slot, _MISFIT] = trace, misfit + gap
+            new[slot, _RECENT], new[slot, _MARGINS] = recent, margins
             if label != 0:
+                traces[traced, _MARGINS] = own_margins >> 16
                 traces[traced, _LABEL], traces[traced, _STEP] = label, now + (not heard)
                 traces[traced, _PREVIOUS], traces[traced, _MISFIT] = trace, misfit
                 new[slot, _TRACE] = traced
@@ -204,8 +240,25 @@ def _step(
 
 
 @inline
+def _contest(words: int, margins: int, rival_words: int, rival_margins: int, lead: int) -> int:
+    """The winner's margins, once it has beaten a rival by `lead`."""
+    if words == rival_words and margins == rival_margins:
+        return np.int32(margins)  # type: ignore[return-value]
+    result = 0
+    for at in range(0, 8 * _OPEN_WORDS, 8):
+        word, doubt = words >> at & _BYTE, lead
+        # An extra or a missing word moves the others along by one.
+        if word == rival_words >> at & _BYTE:
+            doubt += rival_margins >> at & _BYTE
+        elif word == rival_words >> (at + 8) & _BYTE or word == rival_words << 8 >> at & _BYTE:
+            doubt = _BYTE
+        result |= min(margins >> at & _BYTE, doubt) << at
+    return np.int32(result)  # type: ignore[return-value]
+
+
+@inline
 def _copy(source: Ints, row: int, destination: Ints, to: int) -> None:
-    for column in range(4):
+    for column in range(source.shape[1]):
         destination[to, column] = source[row, column]
 
 
@@ -218,7 +271,7 @@ def _renormalize(tokens: Ints, count: int, registers: Ints) -> None:
             best, least = token, tokens[token, _COST]
     for token in range(count):
         tokens[token, _COST] -= least
-    for column in range(4):
+    for column in range(_TOKEN_COLUMNS):
         tokens[0, column], tokens[best, column] = tokens[best, column], tokens[0, column]
     registers[_BASE] += least
 
@@ -280,7 +333,7 @@ def _backtrace(traces: Ints, last: int) -> Ints:
     length, record = 0, last
     while record != _NONE:
         length, record = length + 1, traces[record, _PREVIOUS]
-    records = np.empty((length, 4), np.int32)
+    records = np.empty((length, _TRACE_COLUMNS), np.int32)
     for position in range(length - 1, -1, -1):
         _copy(traces, last, records, position)
         last = traces[last, _PREVIOUS]

@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 
-from senone.cli.commands import app
+from senone.cli import learning, using  # noqa: F401 (they add their commands)
+from senone.cli.options import app
 from senone.cli.terminal import show_messages
 from senone.errors import SenoneError
 

@@ -12,7 +12,21 @@ _CONFUSIONS = 10
 
 
 def score_text(score: Score) -> str:
-    lines = [
+    lines = []
+    if intents := score.intents:
+        lines += [
+            f"{name} {count / intents.utterances:.2%} ({count:,} of {intents.utterances:,}: {rule})"
+            for name, count, rule in (
+                ("Accepted", intents.accepted, "the intent and every labelled slot are right"),
+                ("Exact", intents.exact, "and there is no other slot"),
+            )
+        ]
+        lines.append(
+            f"Wrongly rejected {intents.rejected:,}, wrongly accepted {intents.false_accepts:,}"
+        )
+    if not score.utterances:
+        return "\n".join(lines)
+    lines += [
         f"WER {score.wer:.2f}% ({score.word_errors:,} errors in {score.words:,} words: "
         f"{score.substitutions:,} substituted, {score.deletions:,} deleted, "
         f"{score.insertions:,} inserted)",
@@ -29,7 +43,14 @@ def score_text(score: Score) -> str:
 def score_object(score: Score) -> dict[str, Any]:
     confusions = [confusion._asdict() for confusion in score.confusions[:_CONFUSIONS]]
     rates = {"wer": round(score.wer, 2), "cer": round(score.cer, 2)}
-    return rates | vars(score) | {"confusions": confusions}
+    result: dict[str, Any] = rates | vars(score) | {"confusions": confusions}
+    del result["intents"]
+    result = result if score.utterances else {}
+    if intents := score.intents:
+        result["intents"] = intents._asdict()
+        for name, count in (("acceptance", intents.accepted), ("exact_match", intents.exact)):
+            result[name] = round(100 * count / intents.utterances, 2)
+    return result
 
 
 def model_text(model: Model, path: Path) -> str:
@@ -53,11 +74,16 @@ def model_text(model: Model, path: Path) -> str:
         "units": f"{len(model.phones) - 1} {'phones' if words else 'letters'} and silence, "
         f"{model.tree.senone_count:,} senones",
         "lexicon": f"{words:,} words" if words else "none",
-        "language model": f"{len(model.lm.orders)}-gram, {len(model.lm.vocabulary) - 2:,} words",
+        "language model": f"{len(model.lm.orders)}-gram, {len(model.lm.vocabulary) - 2:,} words"
+        + ", and others spelt out" * (model.lm.is_open and not words),
         "decoding": f"LM weight {decoding.lm_weight:g}, word penalty {decoding.word_penalty:g}, "
         f"beam {decoding.beam:g}",
         "trained on": f"{source.utterances:,} utterances, {source.seconds / 60:.1f} minutes, "
-        f"{source.speakers:,} named speakers, seed {source.seed}",
+        f"{source.speakers:,} named speakers, seed {source.seed}"
+        + f", and {source.machine_seconds / 60:.1f} minutes of machine labels"
+        * bool(source.machine_seconds)
+        + ", continuing from another model" * source.continued,
+        "language": model.language or "not named",
         "held out": str(source.held_out or "nothing"),
     }
     lines = [f"{name:<16}{value}" for name, value in rows.items()]

@@ -1,8 +1,23 @@
 """What every corpus reader returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from senone.audio import Clip
+from senone.textgrid import Tier
+
+
+class Command(NamedTuple):
+    intent: str | None  # None for speech that a grammar should reject.
+    slots: dict[str, Any]
+
+
+class MachineLabel(NamedTuple):
+    """How sure the recogniser that wrote a transcript was, if it said."""
+
+    teacher: str
+    confidence: float | None = None
+    words: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -11,3 +26,17 @@ class Utterance:
     clip: Clip
     text: str | None = None  # None if untranscribed; empty if nothing is said.
     speaker: str | None = None
+    command: Command | None = None
+    machine: MachineLabel | None = None
+    tiers: tuple[Tier, ...] = field(default=(), compare=False, repr=False)  # The user's own.
+
+    def fields(self) -> dict[str, Any]:
+        """What names it in a JSON object."""
+        part = {"offset": self.clip.offset, "duration": self.clip.duration}
+        is_whole = not self.clip.offset and self.clip.duration is None
+        return {"audio_filepath": self.name} | ({} if is_whole else part)
+
+    @property
+    def place(self) -> str:
+        """For messages."""
+        return f"{self.name} at {self.clip.offset:g} s" if self.clip.offset else self.name

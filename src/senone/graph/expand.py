@@ -13,7 +13,7 @@ import numpy as np
 from senone.arrays import Bools, Floats, Ints
 from senone.graph.arcs import FINAL, LABEL, NO_SENONE, SENONE, START, TARGET, Graph
 from senone.graph.phones import EPSILON, FINISH, PhoneGraph
-from senone.hmm import PLACE_BITS, SILENCE, Topology, Tree
+from senone.hmm import NO_LOOP, PLACE_BITS, SILENCE, Topology, Tree
 
 _MAX_COPIED_ARCS = 3
 
@@ -120,8 +120,14 @@ def _chains(senones: Ints, future: Ints, topology: Topology, count: int, label: 
     """
     parts, states, distinct = [], list[Ints](), list[Ints]()
     for index in reversed(range(len(topology))):
-        loop = senones[:, topology[index].loop]
-        _, chosen, future = np.unique(future * (loop.max(initial=0) + 2) + loop + 1, True, True)
+        loop = np.where(
+            topology[index].loop == NO_LOOP, NO_SENONE, senones[:, topology[index].loop]
+        )
+        onward = senones[:, topology[min(index + 1, len(topology) - 1)].entry]
+        for column in (loop, onward) if states else (loop,):
+            _, chosen, future = np.unique(
+                future * (column.max(initial=0) + 2) + column + 1, True, True
+            )
         numbers, count = count + future, count + len(chosen)
         looping = chosen[loop[chosen] != NO_SENONE]
         parts.append(_Arcs.of(numbers[looping], loop[looping], numbers[looping], 0, 0))
@@ -176,13 +182,17 @@ class _Junctions:
 
     def _close(self, codes: Ints) -> Ints:
         """Add all that epsilon arcs lead to."""
-        found = [_distinct(codes)]
-        while len(found[-1]):
-            states, contexts = np.divmod(found[-1], self.base**2)
+        found = fresh = _distinct(codes)
+        while len(fresh):
+            states, contexts = np.divmod(fresh, self.base**2)
             index, arc = _leaving(self._graph, states, self._graph.phones == EPSILON)
-            targets = self._graph.targets[arc].astype(np.int64)
-            found.append(_distinct(targets * self.base**2 + contexts[index]))
-        return _distinct(np.concatenate(found))
+            reached = _distinct(
+                self._graph.targets[arc].astype(np.int64) * self.base**2 + contexts[index]
+            )
+            places = np.searchsorted(found, reached)
+            is_new = found[np.minimum(places, len(found) - 1)] != reached
+            found = np.insert(found, places[is_new], fresh := reached[is_new])
+        return found
 
 
 def _distinct(values: Ints) -> Ints:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.arrays import Floats, Ints
-from senone.lm.ngram import BEGIN, END, MARKERS, Grams, NGram
+from senone.lm.ngram import BEGIN, END, MARKERS, UNKNOWN, Grams, NGram
 from senone.text import fold
 
 _NEVER = 1e-99
+_LEAST_SINGLES = 100
 _DEFAULT_DISCOUNTS = (0.5, 1.0, 1.5)
 
 
@@ -22,9 +23,15 @@ class _Counted(NamedTuple):
 
 
 def estimate(
-    sentences: Sequence[Sequence[str]], order: int = 3, key: Callable[[str], str] = fold
+    sentences: Sequence[Sequence[str]],
+    order: int = 3,
+    key: Callable[[str], str] = fold,
+    open_vocabulary: bool = False,
 ) -> NGram:
-    """Words with the same `key` are one word, which keeps its commonest spelling."""
+    """Words with the same `key` are one word, which keeps its commonest spelling.
+
+    With `open_vocabulary`, UNKNOWN is as likely as all the words seen once, if those are many.
+    """
     vocabulary = list(MARKERS)
     by_key: dict[str, int] = {}
     by_spelling = {}
@@ -35,12 +42,15 @@ def estimate(
     tokens = np.fromiter(
         (n for words in sentences for n in (BEGIN, *map(by_spelling.__getitem__, words), END)), int
     )
-    return NGram(tuple(vocabulary), _smooth(_count(tokens, len(vocabulary), order)))
+    singles = int((np.bincount(tokens) == 1).sum()) if open_vocabulary else 0
+    singles *= singles >= _LEAST_SINGLES
+    vocabulary += [UNKNOWN] * bool(singles)
+    return NGram(tuple(vocabulary), _smooth(_count(tokens, len(vocabulary), order), singles))
 
 
 def _count(tokens: Ints, size: int, order: int) -> list[_Counted]:
     nothing = np.zeros(size, int)
-    orders = [_Counted(np.arange(size)[:, None], np.bincount(tokens), nothing, nothing)]
+    orders = [_Counted(np.arange(size)[:, None], np.bincount(tokens, None, size), nothing, nothing)]
     starts = np.arange(len(tokens))
     gram_at = tokens.copy()
     for n in range(2, order + 1):
@@ -57,7 +67,7 @@ def _count(tokens: Ints, size: int, order: int) -> list[_Counted]:
     return orders
 
 
-def _smooth(orders: list[_Counted]) -> tuple[Grams, ...]:
+def _smooth(orders: list[_Counted], unknown_count: int) -> tuple[Grams, ...]:
     lower: Floats = np.array([1 / (len(orders[0].words) - 1)])
     probabilities, backoffs = [], []
     for n, grams in enumerate(orders, 1):
@@ -68,6 +78,7 @@ def _smooth(orders: list[_Counted]) -> tuple[Grams, ...]:
             counts = np.where(grams.words[:, 0] == BEGIN, counts, preceding)
         if n == 1:
             counts[BEGIN] = 0
+            counts[-1] += unknown_count
         discounts = _discounts(counts)[np.minimum(counts, 3)]
         totals = np.bincount(grams.prefixes, counts, len(lower))
         freed = np.bincount(grams.prefixes, discounts, len(lower))

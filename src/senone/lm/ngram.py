@@ -9,7 +9,10 @@ from senone.arrays import Floats, Ints
 
 BEGIN, END = 0, 1
 MARKERS = ("<s>", "</s>")
+UNKNOWN = "<unk>"
 MAX_ORDER = 8
+_LEAST_OPEN_WORDS = 200  # Fewer are a list of commands, and too few to learn spelling from.
+_MOST_UNKNOWN_COST = 12.0
 
 
 class Grams(NamedTuple):
@@ -36,6 +39,15 @@ class NGram:
                 and np.isfinite([costs, backoff_costs]).all()
             ):
                 raise ValueError(f"the language model's {n}-grams are inconsistent")
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it expects words that are not in its vocabulary."""
+        words, costs, _ = self.orders[0]
+        return len(words) >= _LEAST_OPEN_WORDS and any(
+            self.vocabulary[word].lower() == UNKNOWN
+            for word in words[costs < _MOST_UNKNOWN_COST, 0].tolist()
+        )
 
     def table(self) -> dict[tuple[int, ...], tuple[float, float]]:
         """Each n-gram's cost and back-off cost."""

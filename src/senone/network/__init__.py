@@ -2,6 +2,15 @@
 
 from senone.network.dot import INSTRUCTIONS
 from senone.network.layers import Layer, Network, Tap
-from senone.network.stream import NetworkStream, pack, stack_frames
+from senone.network.stream import NetworkStream, Program, pack, stack_frames
 
-__all__ = ["INSTRUCTIONS", "Layer", "Network", "NetworkStream", "Tap", "pack", "stack_frames"]
+__all__ = [
+    "INSTRUCTIONS",
+    "Layer",
+    "Network",
+    "NetworkStream",
+    "Program",
+    "Tap",
+    "pack",
+    "stack_frames",
+]

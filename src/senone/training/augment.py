@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.arrays import Floats, Ints
-from senone.features import FEATURE_CENTRE, FRAMES_PER_SECOND, LOG_ONE, FrontEnd, Normalizer
+from senone.features import (
+    FEATURE_CENTRE,
+    FRAMES_PER_SECOND,
+    LOG_ONE,
+    MAX_FEATURE,
+    FrontEnd,
+    Normalizer,
+)
 from senone.features.tables import band_edges
 from senone.jit import kernel
 from senone.training.dataset import speech_level
@@ -15,6 +22,7 @@ from senone.training.recipe import AugmentSettings
 _DECIBELS = 6.02  # In an octave of magnitude.
 _SIGNAL_TO_NOISE = (10, 45)  # In decibels, against the loud frames.
 _TELEPHONE_SHARE = 0.1  # Of the changed channels.
+_SYLLABLE_FRAMES = 15
 _MASK_BANDS, _MASK_FRAMES = 8, 10
 
 
@@ -44,8 +52,11 @@ class Augmenter:
         self._rng = rng
         self._centres = band_edges(front_end.sample_rate)[1:-1]
         bands = len(self._centres)
-        ripples = np.arange(1, 5)[:, None]
-        self._ripples = np.cos(np.pi * ripples * (np.arange(bands) + 0.5) / bands) / ripples
+        orders = np.arange(bands)[:, None]
+        cosines = np.cos(np.pi * orders * (np.arange(bands) + 0.5) / bands)
+        self._ripples = cosines[1:5] / orders[1:5]
+        self._cosines = cosines / np.linalg.norm(cosines, axis=1, keepdims=True)
+        self._envelope = self._cosines.T @ (np.clip((18 - orders) / 6, 0, 1) * self._cosines)
 
     def __call__(self, source: Labelled) -> Labelled:
         """From log-mel frames to the network's features."""
@@ -54,7 +65,7 @@ class Augmenter:
         if self._chance(settings.edges):
             source = self._trim(source) if self._chance(0.7) else self._pad(source)
         frames, starts, units = self._change_tempo(source)
-        octaves = self._warp(frames * np.float32(1 / LOG_ONE))
+        octaves = self._change_voice(frames * np.float32(1 / LOG_ONE))
         reverberant, noisy = self._chance(settings.reverberation), self._chance(settings.noise)
         if reverberant or noisy:
             power = np.exp2(2 * octaves)
@@ -66,7 +77,21 @@ class Augmenter:
             octaves = np.log2(power) / 2
         if self._chance(settings.channel):
             octaves = self._change_channel(octaves)
-        return Labelled(self._mask(self._normalize(octaves)), starts, units)
+        lead = self._lead_in(octaves) if self._chance(settings.edges) else octaves[:0]
+        features = self._normalize(np.concatenate((lead, octaves)))[len(lead) :]
+        return Labelled(self._mask(features), starts, units)
+
+    def mix(self, features: Ints, other: Ints) -> Ints:
+        """Blend in a little of another utterance's features, which the labels ignore."""
+        if not self._settings.mixing:
+            return features
+        share = np.float32(self._rng.uniform(0, self._settings.mixing))
+        own, foreign = (
+            f - np.float32(FEATURE_CENTRE) for f in (features, np.resize(other, features.shape))
+        )
+        blend = own * (1 - 0.4 * share) + foreign * share + (FEATURE_CENTRE + 0.5)
+        mixed: Ints = np.clip(blend, 0, MAX_FEATURE).astype(np.uint8)
+        return mixed
 
     def non_speech(self) -> Labelled:
         """Some seconds of noise or of digital silence."""
@@ -77,6 +102,14 @@ class Augmenter:
 
     def _chance(self, share: float) -> bool:
         return self._rng.random() < share
+
+    def _lead_in(self, octaves: Floats) -> Floats:
+        """What the normaliser has heard before: a long wait, as on a live microphone, or speech."""
+        if self._chance(0.3):
+            return octaves
+        quiet = np.argsort(octaves.sum(axis=1))[: len(octaves) // 10 + 1]
+        wait: Floats = octaves[self._rng.choice(quiet, self._rng.integers(6 * FRAMES_PER_SECOND))]
+        return wait
 
     def _trim(self, source: Labelled) -> Labelled:
         """Cut the silence from the ends, as people do with single words."""
@@ -99,20 +132,44 @@ class Augmenter:
         return Labelled(np.pad(frames, ((before, after), (0, 0))), starts, units)
 
     def _change_tempo(self, source: Labelled) -> Labelled:
+        """As a whole, and from one syllable to the next."""
         frames, starts, units = source
-        tempo = 1 + self._settings.tempo * self._rng.uniform(-1, 1)
+        if not (size := self._settings.tempo):
+            return source
+        times = np.arange(4 * len(frames)) / _SYLLABLE_FRAMES
+        drift = self._rng.normal(0, 1.2 * size, int(times[-1]) + 2)
+        tempo = np.exp(np.interp(times, np.arange(len(drift)), drift))
+        tempo *= 1 + size * self._rng.uniform(-1, 1)
         # Skipping a frame or two also varies which frames share a step.
-        skipped = self._rng.uniform(0, min(3, len(frames) - 1)) if self._settings.tempo else 0
-        taken = np.arange(skipped, len(frames) - 0.5, tempo).astype(int)
+        places = self._rng.uniform(0, min(3, len(frames) - 1)) + np.r_[0, tempo.cumsum()]
+        taken = places[places < len(frames)].astype(int)
         return Labelled(frames[taken], np.searchsorted(taken, starts), units)
 
-    def _warp(self, octaves: Floats) -> Floats:
-        """Scale frequency, as a longer or shorter vocal tract would."""
-        factor = 1 + self._settings.warp * self._rng.uniform(-1, 1)
+    def _change_voice(self, octaves: Floats) -> Floats:
+        """Move the formants, as another vocal tract would, and apart from them the harmonics."""
+        if not (size := self._settings.warp):
+            return octaves
+        rng, cosines, bands = self._rng, self._cosines, np.arange(len(self._centres))
+        bends = np.interp(bands, np.linspace(0, bands[-1], 5), rng.normal(0, 0.4, 5))
+        formants = self._warp(np.exp(size * (rng.uniform(-1.3, 1.3) + bends)))
+        harmonics = self._warp(np.exp(size * rng.uniform(-2.5, 2.5))) * (
+            1 + size * rng.uniform(-5, 3)
+        )
+        contrast = np.exp(np.interp(bands, (0, 1, 5, 10, 20), rng.normal(0, 1.3 * size, 5)))
+        change = self._envelope @ formants @ (cosines.T * contrast) @ cosines
+        change += harmonics - self._envelope @ harmonics
+        mean = octaves.mean(axis=0)
+        changed: Floats = (octaves - mean) @ change.astype(np.float32) + (mean @ formants).astype(
+            np.float32
+        )
+        return changed
+
+    def _warp(self, factors: Floats) -> Floats:
+        """The matrix that scales each band's frequency."""
         bands = np.arange(len(self._centres))
-        sources = np.interp(self._centres * factor, self._centres, bands)
-        mixing: Floats = np.maximum(1 - np.abs(bands[:, None] - sources), 0).astype(np.float32)
-        return octaves @ mixing
+        sources = np.interp(self._centres * factors, self._centres, bands)
+        mixing: Floats = np.maximum(1 - np.abs(bands[:, None] - sources), 0)
+        return mixing
 
     def _reverberate(self, power: Floats) -> None:
         seconds_for_60_decibels = self._rng.uniform(0.15, 0.7)

@@ -10,6 +10,7 @@ from senone.arrays import Ints
 
 ROW_STEPS = 96
 GAP = -1  # The label between utterances, where the network sees zeros.
+UNSURE = -2  # The label of a step that the network hears, but that no loss counts.
 _SHUFFLED_STEPS = 4096 * ROW_STEPS
 
 _Fields = list[NDArray[Any]]
@@ -34,7 +35,7 @@ def row_batches(
             np.concatenate(pair).reshape(-1, ROW_STEPS, *pair[0].shape[1:])
             for pair in zip(pool, padding, strict=True)
         ]
-        order = rng.permutation(np.flatnonzero((cut[1] != GAP).any(axis=1)))
+        order = rng.permutation(np.flatnonzero((cut[1] >= 0).any(axis=1)))
         for start in range(0, len(order), rows):
             yield Example(*(field[order[start : start + rows]] for field in cut))
 
@@ -45,7 +46,9 @@ def frame_batches(
     """`batch_size` single steps at a time, each a row, already spliced with its `context`."""
     offsets = np.arange(-context, context + 1)
     for inputs, labels, *_ in _pools(examples, context):
-        order = rng.permutation(np.flatnonzero(labels != GAP))
+        order = rng.permutation(np.flatnonzero(labels >= 0))
+        if not len(order):
+            continue
         # A last step on its own joins the batch before it: one step cannot be normalised.
         edges = range(batch_size, len(order) - (batch_size > 1), batch_size)
         for steps in np.split(order, edges):

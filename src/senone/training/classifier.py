@@ -14,6 +14,7 @@ from senone.network import Network, NetworkStream, pack, stack_frames
 from senone.network.layers import MAX_INPUT, MAX_INPUTS
 from senone.progress import Track, quietly
 from senone.training.batches import Example
+from senone.training.finetuning import FINISHING_SHARE
 from senone.training.fitting import Fit, Targets, seeded
 from senone.training.loop import Data
 from senone.training.network import FloatNetwork
@@ -84,7 +85,11 @@ def train_network(
     _check_features(unlabelled, features[0].shape[1])
     frames = sum(map(len, features))
     chosen = load_recipe(recipe, settings).sized(frames / FRAMES_PER_SECOND / 3600)
-    chosen.check_uses_untranscribed(len(unlabelled))
+    if len(unlabelled) and "rbm" not in chosen.pretrain.method:
+        raise SenoneError(
+            "Only RBM pretraining learns from unlabelled features. Leave them out, or set "
+            "pretrain.method to rbm."
+        )
     mean = sum(own.sum(axis=0, dtype=np.float64) for own in features) / frames
     variance = sum(((own - mean) ** 2).sum(axis=0) for own in features) / frames
     scale = FeatureScale(np.asarray(mean), np.where(variance > 0, np.sqrt(variance), 1))
@@ -119,11 +124,18 @@ def train_network(
             return Data(one_pass, sum(len(own.labels) for own in examples))
 
         fit = Fit(
-            shuffled(labelled), shuffled(labelled + extra), targets, chosen, rng, track, device
+            shuffled(labelled),
+            shuffled(labelled + extra),
+            targets,
+            chosen,
+            rng,
+            track,
+            device=device,
         )
-        history = fit.finish(shuffled(labelled))
+        fit.run("Fine-tuning", FINISHING_SHARE, shuffled(labelled))
+        fit.run("Finishing", 0, shuffled(labelled))
     network = quantize(fit.network, chosen.quantize)
-    return FrameClassifier(network, fit.network, scale, targets.log_priors, history)
+    return FrameClassifier(network, fit.network, scale, targets.log_priors, fit.history)
 
 
 def _check(features: Sequence[Floats], labels: Sequence[Ints], label_count: int | None) -> int:

@@ -1,33 +1,25 @@
-"""Turns corpora into log-mel frames on disk and transcripts in phones, leaving out what it must."""
+"""Turns corpora into log-mel frames on disk, and transcripts in phone numbers."""
 
-import logging
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 import numpy as np
 
+from senone.alignment import Alignment
 from senone.arrays import Floats, Ints
-from senone.audio import Clip
 from senone.corpus import Utterance
-from senone.errors import SenoneError, some
-from senone.features import BANDS, FRAMES_PER_SECOND, LOG_ONE, log_mel
+from senone.errors import SenoneError
+from senone.features import BANDS, FRAMES_PER_SECOND, LOG_ONE
 from senone.files import naming
 from senone.graph.transcript import Variants
-from senone.hmm import SILENCE_NAME, THREE_STATE
-from senone.lexicon import Lexicon, Pronunciation
+from senone.hmm import MAX_PHONES, SILENCE_NAME
+from senone.lexicon import Pronunciation
+from senone.pauses import is_steady, loudness, pieces
 from senone.progress import Track
-from senone.pronouncer import Pronouncer
-from senone.text import split_words
+from senone.screening import Skips, Usable, read_frames
 
-_log = logging.getLogger(__name__)
-
-MAX_SECONDS = 120
-MAX_PHONES = 4096
 _MOST_TRUE_PHONES, _MOST_ONE_PHONE_WORDS = 400, 100
-_PIECE_FRAMES = 20 * FRAMES_PER_SECOND
-_NARROW, _WIDE = sorted(BANDS)
 
 
 @dataclass(frozen=True)
@@ -37,6 +29,10 @@ class Recording:
     words: list[str]
     variants: list[Variants]  # Of each word, as phone numbers.
     frames: Ints  # Log-mel, mapped from disk.
+    confidences: Sequence[float] = ()  # Of each word, if a machine wrote them.
+
+
+Aligned = Sequence[tuple[Recording, Alignment]]
 
 
 class Dataset(NamedTuple):
@@ -45,154 +41,75 @@ class Dataset(NamedTuple):
     recordings: list[Recording]
 
 
-class Skips:
-    """The utterances left out of training, by reason."""
+class FrameStore:
+    """Keeps frames in an empty temporary file, so that memory does not grow with the corpus."""
 
-    def __init__(self, total: int) -> None:
-        self._total = total
-        self._count = 0
-        self._unreported = defaultdict[str, list[str]](list)
+    def __init__(self, file: IO[bytes], rate: int) -> None:
+        self.rate = rate
+        self._file = file
+        self._edges = [0]
 
-    def add(self, reason: str, name: str) -> None:
-        self._count += 1
-        self._unreported[reason].append(name)
+    def add(self, frames: Ints) -> None:
+        with naming("The temporary folder (TMPDIR)", "write to"):
+            self._file.write(frames.tobytes())
+            self._file.flush()
+        self._edges.append(self._edges[-1] + len(frames))
 
-    def report(self) -> None:
-        """Warn of those added since the last report, or refuse if too few utterances remain."""
-        lines = [
-            f"{len(names):,} {why}: {some(names, 3)}" for why, names in self._unreported.items()
-        ]
-        self._unreported.clear()
-        if 2 * self._count > self._total:
-            raise SenoneError(
-                f"Only {self._total - self._count:,} of {self._total:,} utterances are usable. "
-                "Correct or remove the others:\n  " + "\n  ".join(lines)
-            )
-        for line in lines:
-            _log.warning("Left out %s", line)
+    def take(self) -> list[Ints]:
+        """Those added since the last call."""
+        edges, self._edges = self._edges, self._edges[-1:]
+        if len(edges) == 1:
+            return []
+        mapped = np.asarray(np.memmap(self._file, np.int16, "r")).reshape(-1, BANDS[self.rate])
+        self._file.seek(0, 2)
+        return np.split(mapped, edges)[1:-1]
 
 
-def prepare(
-    utterances: Sequence[Utterance], lexicon: Lexicon, store: IO[bytes], skips: Skips, track: Track
-) -> Dataset:
-    """The frames go to `store`, an empty temporary file."""
-    readable, rate = _survey(utterances, skips)
-    pronouncer = Pronouncer(lexicon)
-    kept: list[tuple[Utterance, list[str], list[list[Pronunciation]], int]] = []
-    for utterance in track(readable, "Reading audio", len(readable)):
-        words = split_words(utterance.text or "", lexicon.entries)
-        variants = [pronouncer(word) for word in words]
-        if not all(variants):
-            word = words[variants.index([])]
-            skips.add(
-                "with a word that cannot be said (spell it out)", f"{utterance.name} ({word})"
-            )
-            continue
-        if (frames := _read_or_skip(utterance, rate, skips)) is None:
-            continue
-        phone_count = sum(min(map(len, options)) for options in variants)
-        if len(frames) < len(THREE_STATE) * max(phone_count, 1):
-            skips.add("too short for their text", utterance.name)
-        elif words and not frames.any():
-            skips.add("with text but only silence", utterance.name)
-        else:
-            _append(store, frames)
-            kept.append((utterance, words, variants, len(frames)))
-    skips.report()
-    _report_guesses(pronouncer, [word for _, words, _, _ in kept for word in words])
-    phones = _inventory(v for _, _, words, _ in kept for options in words for v in options)
+def prepare(usable: Iterable[Usable], store: FrameStore, phones: tuple[str, ...] = ()) -> Dataset:
+    """Without `phones`, they are those that the transcripts use."""
+    kept = []
+    spoken: dict[str, list[Pronunciation]] = {}
+    for utterance, words, variants, frames in usable:
+        store.add(frames)
+        spoken.update(zip(words, variants, strict=True))
+        kept.append((utterance.place, utterance.speaker, words))
+    phones = phones or _inventory(own for variants in spoken.values() for own in variants)
     numbers = {phone: number for number, phone in enumerate(phones)}
-    mapped = _map(store, rate)
-    recordings, start = [], 0
-    for utterance, words, variants, length in kept:
-        numbered: list[Variants] = [
-            [tuple(numbers[phone] for phone in variant) for variant in options]
-            for options in variants
-        ]
-        frames = mapped[start : start + length]
-        recordings.append(Recording(utterance.name, utterance.speaker, words, numbered, frames))
-        start += length
-    return Dataset(rate, phones, recordings)
+    numbered: dict[str, Variants] = {
+        word: [tuple(numbers[phone] for phone in variant) for variant in variants]
+        for word, variants in spoken.items()
+    }
+    recordings = [
+        Recording(name, speaker, words, [numbered[word] for word in words], frames)
+        for (name, speaker, words), frames in zip(kept, store.take(), strict=True)
+    ]
+    return Dataset(store.rate, phones, recordings)
 
 
 def read_unlabelled(
-    utterances: Sequence[Utterance], rate: int, store: IO[bytes], track: Track
-) -> list[Ints]:
-    """Log-mel frames of recordings of any length, mapped from `store` in pieces."""
+    utterances: Sequence[Utterance], store: FrameStore, track: Track
+) -> list[Recording]:
+    """Recordings of any length, cut at pauses, without the pieces that cannot hold speech."""
     if not utterances:
         return []
-    skips = Skips(len(utterances))
-    edges = [0]
+    skips, places = Skips(len(utterances)), []
     for utterance in track(utterances, "Untranscribed", len(utterances)):
-        if (frames := _read_or_skip(utterance, rate, skips)) is None:
-            continue
-        if not len(frames):
-            skips.add("empty", utterance.name)
-        _append(store, frames)
-        for start in range(0, len(frames), _PIECE_FRAMES):
-            edges.append(edges[-1] + min(_PIECE_FRAMES, len(frames) - start))
-    skips.report()
-    return np.split(_map(store, rate), edges[1:-1])
-
-
-def read_frames(clip: Clip, rate: int) -> Ints:
-    with clip.read(rate) as (_, blocks):
-        return log_mel(blocks, rate)
-
-
-def _read_or_skip(utterance: Utterance, rate: int, skips: Skips) -> Ints | None:
-    try:
-        return read_frames(utterance.clip, rate)
-    except SenoneError as error:
-        skips.add("unreadable", str(error))
-        return None
-
-
-def _append(store: IO[bytes], frames: Ints) -> None:
-    with naming("The temporary folder (TMPDIR)", "write to"):
-        store.write(frames.tobytes())
-        store.flush()
-
-
-def _map(store: IO[bytes], rate: int) -> Ints:
-    return np.asarray(np.memmap(store, np.int16, "r")).reshape(-1, BANDS[rate])
-
-
-def _survey(utterances: Sequence[Utterance], skips: Skips) -> tuple[list[Utterance], int]:
-    """The usable utterances, and the model's rate: narrow if most of the audio is."""
-    readable = []
-    seconds_at = dict.fromkeys(BANDS, 0.0)
-    for utterance in utterances:
-        if utterance.text is None:
-            skips.add('without a transcript (a .txt or .lab file, or "text")', utterance.name)
-            continue
         try:
-            rate, seconds = utterance.clip.measure()
+            frames = read_frames(utterance.clip, store.rate)
         except SenoneError as error:
             skips.add("unreadable", str(error))
             continue
-        if seconds > MAX_SECONDS:
-            skips.add(f"longer than {MAX_SECONDS} s (cut them up)", utterance.name)
-            continue
-        seconds_at[_WIDE if rate >= _WIDE else _NARROW] += seconds
-        readable.append(utterance)
+        levels = loudness(frames)
+        for start, end in pieces(levels):
+            if not is_steady(levels[start:end]):
+                store.add(frames[start:end])
+                places.append((utterance.place, utterance.speaker))
     skips.report()
-    return readable, _NARROW if seconds_at[_NARROW] > seconds_at[_WIDE] else _WIDE
-
-
-def _report_guesses(pronouncer: Pronouncer, words: list[str]) -> None:
-    if guessed := pronouncer.guessed:
-        listing = some([f"{word} ({' '.join(phones)})" for word, phones in guessed.items()], 20)
-        share = sum(word in guessed for word in words) / max(len(words), 1)
-        _log.warning(
-            "The lexicon lacks %.1f%% of the transcripts' words. Guessed: %s", 100 * share, listing
-        )
+    return [Recording(*place, [], [], own) for place, own in zip(places, store.take(), strict=True)]
 
 
 def _inventory(pronunciations: Iterable[Pronunciation]) -> tuple[str, ...]:
     phones = sorted({phone for phones in pronunciations for phone in phones} - {SILENCE_NAME})
-    if not phones:
-        raise SenoneError("The transcripts hold no words. Write down what each recording says.")
     if len(phones) > MAX_PHONES:
         raise SenoneError(
             f"The transcripts use {len(phones):,} phones or letters, over the limit of "

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from senone.alignment import Alignment
 from senone.arrays import Ints
 from senone.features import FrontEnd
 from senone.hmm import SILENCE, Tree, topology_for
 from senone.network import stack_frames
-from senone.training.alignment import Alignment
 from senone.training.augment import Augmenter, Labelled
-from senone.training.batches import Example
-from senone.training.dataset import Recording
+from senone.training.batches import GAP, UNSURE, Example
+from senone.training.dataset import Aligned
 from senone.training.fitting import Targets
 from senone.training.recipe import AugmentSettings
+
+_MIXED_SHARE = 0.75
 
 
 class Examples:
@@ -21,7 +23,7 @@ class Examples:
 
     def __init__(
         self,
-        aligned: Sequence[tuple[Recording, Alignment]],
+        aligned: Aligned,
         tree: Tree,
         front_end: FrontEnd,
         stride: int,
@@ -37,6 +39,10 @@ class Examples:
         )
         self._units, numbers = np.unique(np.concatenate(pairs), axis=0, return_inverse=True)
         silence, *units = np.split(numbers.ravel(), np.cumsum([len(own) for own in starts])[:-1])
+        self._sequences = [own.copy() for own in units]
+        for own, (_, alignment) in zip(units, aligned, strict=True):
+            if alignment.doubtful is not None:
+                own[alignment.doubtful.repeat(len(topology))] = GAP
         self._sources = [
             Labelled(recording.frames, *own)
             for (recording, _), *own in zip(aligned, starts[1:], units, strict=True)
@@ -54,17 +60,25 @@ class Examples:
         """
         sources = [self._sources[index] for index in indices]
         sources += (Labelled(frames, np.array([0]), np.array([0])) for frames in unlabelled)
+        before = None
         for index in self._rng.permutation(len(sources)):
-            yield self._in_steps(self._augment(sources[index]))
+            varied = self._augment(sources[index])
+            if before is not None and self._rng.random() < _MIXED_SHARE:
+                yield self._in_steps(
+                    varied._replace(frames=self._augment.mix(varied.frames, before))
+                )
+            else:
+                yield self._in_steps(varied)
+            before = varied.frames
             if self._rng.random() < self._non_speech:
                 yield self._in_steps(self._augment.non_speech())
 
     def targets(self) -> Targets:
         counts = np.ones(self._senones)
         for source in self._sources:
-            counts += np.bincount(self._label(source)[0], minlength=self._senones)
-        sequences = [source.units for source in self._sources]
-        return Targets(np.log(counts / counts.sum()), self._units, sequences)
+            labels = self._label(source)[0]
+            counts += np.bincount(labels[labels >= 0], minlength=self._senones)
+        return Targets(np.log(counts / counts.sum()), self._units, self._sequences)
 
     def _in_steps(self, source: Labelled) -> Example:
         labels, units = self._label(source)
@@ -79,4 +93,5 @@ class Examples:
         units = source.units.repeat(np.diff(starts, append=steps))
         labels = self._units[units, 1]
         labels[starts] = self._units[source.units, 0]
+        labels[units == GAP] = UNSURE
         return labels, units

@@ -1,60 +1,85 @@
 """The passes after pretraining: their learning rate, when rounding starts, and when they stop."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from senone.progress import Track
-from senone.training.loop import Data, Loss, Trainer
-from senone.training.network import FloatNetwork
+from senone.training.checkpoints import Checkpoints
+from senone.training.loop import Data, Loss, MachineTask, Trainer
+from senone.training.multitask import TwoTasks
+from senone.training.network import Affine, FloatNetwork
 from senone.training.pretraining import Pass
 from senone.training.recipe import Recipe
 
+FINISHING_SHARE = 0.12
 _ROUNDING_SHARE = 0.7
-_FINISHING_SHARE = 0.12
 _WARM_UP_BATCHES = 20
+_LEAST_HUMAN_SHARE = 0.2
 
 
 class FineTuning:
-    """Call `begin` and then `finish`, which may bring more data for the last passes."""
+    """The schedule is run in stretches, between which the data may change."""
 
     def __init__(
-        self, network: FloatNetwork, loss: Loss, recipe: Recipe, rng: np.random.Generator
+        self,
+        learner: FloatNetwork | TwoTasks,
+        loss: Loss,
+        recipe: Recipe,
+        rng: np.random.Generator,
+        checkpoints: Checkpoints,
+        is_trained: bool,
     ) -> None:
         self.history: list[Pass] = []
-        self._network = network
-        self._trainer = Trainer(network, loss, recipe.finetune, rng)
+        network = learner.network if isinstance(learner, TwoTasks) else learner
+        self._hidden: list[Affine] = network.hidden
+        self._trainer = Trainer(learner, loss, recipe.finetune, rng)
         self._settings = recipe.finetune
         self._rounding = recipe.quantize if recipe.quantize.rounding == "during" else None
         self._passes = passes = int(recipe.finetune.passes)
-        self._finish_from = passes - math.ceil(_FINISHING_SHARE * passes)
-        self._round_from = passes - math.ceil(_ROUNDING_SHARE * passes)
+        self._round_from = 0 if is_trained else passes - math.ceil(_ROUNDING_SHARE * passes)
+        self._repeat = partial(checkpoints.repeat, rng=rng, parts=self._trainer.parts)
+        self._done = 0
         self._settled = False
 
-    def begin(self, data: Data, track: Track) -> None:
-        self._run(data, range(self._finish_from), "Fine-tuning", track)
+    def run(self, label: str, left: float, data: Data, machine: Data | None, track: Track) -> None:
+        """Train until the share `left` of the passes remains."""
+        end = self._passes - math.ceil(left * self._passes)
+        # A network that has settled still needs a last pass, with all the data and with rounding.
+        first = max(self._done, end - (left == 0)) if self._settled else self._done
 
-    def finish(self, data: Data, track: Track) -> None:
-        # A network that has settled still needs a pass with all the data, and with rounding.
-        first = self._passes - 1 if self._settled else self._finish_from
-        self._run(data, range(first, self._passes), "Finishing", track)
+        def step(results: Sequence[tuple[float, bool]]) -> tuple[float, bool] | None:
+            if results and results[-1][1]:
+                return None
+            return self._run_pass(first + len(results), data, machine)
 
-    def _run(self, data: Data, passes: range, label: str, track: Track) -> None:
-        weights = [layer.weight.detach() for layer in self._network.hidden]
-        for done in track(passes, label, len(passes)):
-            before = [weight.clone() for weight in weights]
-            rounding = self._rounding if done >= self._round_from else None
-            rate_factor = partial(self._rate_factor, done, data.steps)
-            loss = self._trainer.run_pass(data.one_pass(), rate_factor, rounding)
-            self.history.append(Pass("fine-tuning", len(weights), loss))
-            movement = max(
-                float((new - old).norm() / old.norm())
-                for new, old in zip(weights, before, strict=True)
+        if first < end:
+            for loss, self._settled in self._repeat(label, end - first, step, track=track):  # noqa: B020
+                self.history.append(Pass("fine-tuning", len(self._hidden), loss))
+        self._done = end
+
+    def _run_pass(self, done: int, data: Data, machine: Data | None) -> tuple[float, bool]:
+        weights = [layer.weight.detach() for layer in self._hidden]
+        before = [weight.clone() for weight in weights]
+        examples, steps, task = data.one_pass(), data.steps, None
+        if machine:  # A small human task is repeated, so that every batch has enough of it.
+            repeats = math.ceil(
+                _LEAST_HUMAN_SHARE / (1 - _LEAST_HUMAN_SHARE) * machine.steps / steps
             )
-            self._settled = movement < self._settings.until_movement
-            if self._settled:
-                break
+            examples = itertools.chain.from_iterable(data.one_pass() for _ in range(repeats))
+            steps = repeats * steps + machine.steps
+            task = MachineTask(machine.one_pass(), machine.steps / steps)
+        rounding = self._rounding if done >= self._round_from else None
+        loss = self._trainer.run_pass(
+            examples, partial(self._rate_factor, done, steps), rounding, task
+        )
+        movement = max(
+            float((new - old).norm() / old.norm()) for new, old in zip(weights, before, strict=True)
+        )
+        return loss, movement < self._settings.until_movement
 
     def _rate_factor(self, passes: int, steps_in_pass: int, steps: int) -> float:
         if self._settings.schedule == "constant":

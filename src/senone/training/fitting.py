@@ -11,13 +11,17 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from senone.arrays import Floats, Ints
+from senone.network import Network
 from senone.progress import Track
+from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from senone.training.finetuning import FineTuning
 from senone.training.loop import Data, cross_entropy
 from senone.training.mmi import MutualInformation
+from senone.training.multitask import TwoTasks
 from senone.training.network import FloatNetwork
-from senone.training.pretraining import Pass, pretrain
+from senone.training.pretraining import Pass, pretrain, sample_batch
 from senone.training.recipe import Recipe
+from senone.training.restore import restore
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +46,7 @@ def seeded(seed: int) -> Iterator[np.random.Generator]:
 
 
 class Fit:
-    """Making one pretrains the network and runs most of the fine-tuning; `finish` does the rest."""
+    """Making one pretrains a network, or takes up the one to `start` from. `run` fine-tunes it."""
 
     def __init__(
         self,
@@ -52,29 +56,46 @@ class Fit:
         recipe: Recipe,
         rng: np.random.Generator,
         track: Track,
+        *,
+        start: Network | None = None,
+        two_tasks: bool = False,
+        checkpoints: Checkpoints = NO_CHECKPOINTS,
         device: str = "cpu",
     ) -> None:
         some = itertools.islice(data.one_pass(), _STATISTICS_UTTERANCES)
         inputs = torch.tensor(np.concatenate([example.inputs for example in some])).float()
         deviation, mean = torch.std_mean(inputs, dim=0, correction=0)
         senones = len(targets.log_priors)
-        self.network = FloatNetwork(recipe.network, mean, deviation.clamp(min=1), senones).to(
-            device
-        )
+        network = FloatNetwork(recipe.network, mean, deviation.clamp(min=1), senones).to(device)
         loss = cross_entropy(targets.log_priors)
-        self._pretraining = pretrain(self.network, data, unlabelled, loss, recipe, rng, track)
+        self._pretraining = []
+        if start:
+            restore(network, start, *sample_batch(network, data, rng))
+        else:
+            self._pretraining = pretrain(
+                network, data, unlabelled, loss, recipe, rng, track, checkpoints
+            )
         _report_reconstruction(self._pretraining)
         if recipe.finetune.objective == "mmi":
             stride, boost = recipe.network.stride, float(recipe.finetune.boost)
             log_priors, units, sequences = targets
             loss = MutualInformation(units, sequences, log_priors, stride, boost)
-        self._fine_tuning = FineTuning(self.network, loss, recipe, rng)
-        self._fine_tuning.begin(data, track)
+        self.learner = TwoTasks(network, recipe.multitask) if two_tasks else network
+        self._fine_tuning = FineTuning(self.learner, loss, recipe, rng, checkpoints, bool(start))
         self._track = track
 
-    def finish(self, data: Data) -> list[Pass]:
-        self._fine_tuning.finish(data, self._track)
+    @property
+    def network(self) -> FloatNetwork:
+        """As it would be used for recognition now."""
+        return self.learner.folded() if isinstance(self.learner, TwoTasks) else self.learner
+
+    @property
+    def history(self) -> list[Pass]:
         return self._pretraining + self._fine_tuning.history
+
+    def run(self, label: str, left: float, data: Data, machine: Data | None = None) -> None:
+        """Fine-tune until the share `left` of the passes remains. Each label is used once."""
+        self._fine_tuning.run(label, left, data, machine, self._track)
 
 
 def _report_reconstruction(history: list[Pass]) -> None:

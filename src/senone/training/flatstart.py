@@ -1,19 +1,22 @@
 """Aligns a corpus from nothing: monophone GMMs from a flat start, then triphone GMMs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from senone.alignment import Alignment
 from senone.arrays import Floats, Ints
 from senone.features import FRAMES_PER_SECOND
+from senone.forcing import Acoustics, Fitting, force
 from senone.graph.arcs import NO_SENONE, SENONE
 from senone.graph.expand import expand
 from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
 from senone.hmm import SILENCE, THREE_STATE, Tree
 from senone.progress import Track
 from senone.search import Limits, Search
-from senone.training.alignment import Alignment
 from senone.training.cepstra import Cepstra
+from senone.training.coldstart import rough_pieces
+from senone.training.cutting import is_long
 from senone.training.dataset import Recording, is_syllabic, seconds_of
 from senone.training.gmm import Mixtures
 from senone.training.tying import grow_tree
@@ -26,6 +29,8 @@ _FRAMES_PER_SENONE = 600
 _SCORES_PER_NAT = 16
 _BEAMS = (200, 2000)  # In nats. The second is for when the first loses the end.
 _PAUSE_WEIGHT = 10
+_GARBAGE_NATS = 7
+_LEAST_SHORT_SECONDS = 5 * 60
 _BLOCK_FRAMES = 1000
 _STATES = len(THREE_STATE)
 
@@ -39,16 +44,7 @@ def align_corpus(
 ) -> list[Alignment | None]:
     """None for a recording that its transcript cannot be fitted to."""
     tree = Tree.monophone(phone_count, _STATES)
-    sample = _sample(recordings, _MONOPHONE_SECONDS, rng)
-    features = [cepstra(recording) for recording in sample]
-    guess = np.concatenate([*map(_first_guess, sample, features)])
-    mixtures = Mixtures.estimate(np.concatenate(features), guess, tree.senone_count, 1, None)
-    rounds = track(_MONOPHONE_ROUNDS, "Monophones", len(_MONOPHONE_ROUNDS))
-    aligners = [_Aligner(recording, tree) for recording in sample]
-    for components in rounds:
-        alignments = [align(mixtures, own) for align, own in zip(aligners, features, strict=True)]
-        mixtures = _refit(mixtures, tree, features, alignments, [components])
-
+    mixtures = _monophones(recordings, tree, cepstra, rng, track)
     sample = _sample(recordings, _TRIPHONE_SECONDS, rng)
     features = [cepstra(recording) for recording in sample]
     alignments = [_Aligner(r, tree)(mixtures, own) for r, own in zip(sample, features, strict=True)]
@@ -68,6 +64,45 @@ def align_corpus(
         (built.get(id(recording)) or _Aligner(recording, tree))(mixtures, cepstra(recording))
         for recording in track(recordings, "Aligning", len(recordings))
     ]
+
+
+def fitter_for_long(
+    recordings: Sequence[Recording],
+    phone_count: int,
+    cepstra: Cepstra,
+    rng: np.random.Generator,
+    track: Track,
+) -> Callable[[Recording], Fitting]:
+    """Monophones, trained on the short recordings, and on rough pieces if those are too few."""
+    short = [recording for recording in recordings if not is_long(recording)]
+    if seconds_of(recording for recording in short if recording.words) < _LEAST_SHORT_SECONDS:
+        short += rough_pieces([*filter(is_long, recordings)], phone_count, cepstra, track)
+    tree = Tree.monophone(phone_count, _STATES)
+    mixtures = _monophones(short, tree, cepstra, rng, track)
+    acoustics = Acoustics(
+        tree, THREE_STATE, 1, _SCORES_PER_NAT * _PAUSE_WEIGHT, _SCORES_PER_NAT * _GARBAGE_NATS
+    )
+    senones = np.arange(tree.senone_count)
+    return lambda own: force(own.variants, _scores(mixtures, cepstra(own), senones), acoustics)
+
+
+def _monophones(
+    recordings: Sequence[Recording],
+    tree: Tree,
+    cepstra: Cepstra,
+    rng: np.random.Generator,
+    track: Track,
+) -> Mixtures:
+    sample = _sample(recordings, _MONOPHONE_SECONDS, rng)
+    features = [cepstra(recording) for recording in sample]
+    guess = np.concatenate([*map(_first_guess, sample, features)])
+    mixtures = Mixtures.estimate(np.concatenate(features), guess, tree.senone_count, 1, None)
+    rounds = track(_MONOPHONE_ROUNDS, "Monophones", len(_MONOPHONE_ROUNDS))
+    aligners = [_Aligner(recording, tree) for recording in sample]
+    for components in rounds:
+        alignments = [align(mixtures, own) for align, own in zip(aligners, features, strict=True)]
+        mixtures = _refit(mixtures, tree, features, alignments, [components])
+    return mixtures
 
 
 def _sample(
@@ -116,6 +151,12 @@ def _refit(
     return mixtures
 
 
+def _scores(mixtures: Mixtures, features: Floats, senones: Ints) -> Iterator[Ints]:
+    for start in range(0, len(features), _BLOCK_FRAMES):
+        nats = mixtures.log_likelihoods(features[start : start + _BLOCK_FRAMES], senones)
+        yield (np.maximum(nats, -1e6) * _SCORES_PER_NAT).astype(np.int32)
+
+
 class _Aligner:
     """One transcript's graph, renumbered so that only its own senones need scoring."""
 
@@ -128,10 +169,8 @@ class _Aligner:
     def __call__(self, mixtures: Mixtures, features: Floats) -> Alignment | None:
         for beam in _BEAMS:
             search = Search(self._graph, Limits(beam * _SCORES_PER_NAT))
-            for start in range(0, len(features), _BLOCK_FRAMES):
-                block = features[start : start + _BLOCK_FRAMES]
-                nats = np.maximum(mixtures.log_likelihoods(block, self._senones), -1e6)
-                search.advance((nats * _SCORES_PER_NAT).astype(np.int32))
+            for scores in _scores(mixtures, features, self._senones):
+                search.advance(scores)
             path = search.finish()
             if path.complete:
                 starts = path.steps[:-1].reshape(-1, _STATES).copy()

@@ -24,8 +24,8 @@ class Mixtures:
         """One round of EM from `start`, after which a mixture may split up to `components`."""
         overall = moments(features[:: len(features) // 50_000 + 1]).mean(axis=0, dtype=np.float64)
         floor = _VARIANCE_FLOOR * gaussians(overall, np.array(1e-3))[2]
-        coefficients = np.zeros((components, senones, len(overall)), np.float32)
-        coefficients[:, :, 0] = _UNUSED
+        table = np.zeros((components, senones, len(overall)), np.float32)
+        table[:, :, 0] = _UNUSED
         order = np.argsort(labels, kind="stable")
         edges = np.searchsorted(labels[order], np.arange(1, senones))
         for senone, own in enumerate(np.split(order, edges)):
@@ -35,9 +35,9 @@ class Mixtures:
             sums = sums[sums[:, 0] >= min(_FRAMES_PER_GAUSSIAN / 4, sums[:, 0].max())][:components]
             # A few frames of the corpus's own Gaussian keep rare and unseen senones sane.
             sums += overall * _PRIOR_FRAMES / (1 + sums[:, :1] / _FRAMES_PER_GAUSSIAN)
-            fitted = _coefficients(*_split(*gaussians(sums, floor), components))
-            coefficients[: len(fitted), senone] = fitted
-        return Mixtures(coefficients)
+            fitted = coefficients(*_split(*gaussians(sums, floor), components))
+            table[: len(fitted), senone] = fitted
+        return Mixtures(table)
 
     def log_likelihoods(self, features: Floats, senones: Ints) -> Floats:
         """Shape (frames, senones). A mixture's best component stands for the whole."""
@@ -69,7 +69,7 @@ def _split(
     )
 
 
-def _coefficients(counts: Floats, means: Floats, variances: Floats) -> Floats:
+def coefficients(counts: Floats, means: Floats, variances: Floats) -> Floats:
     normalisers = (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1) / 2
     constants = np.log(counts / counts.sum()) - normalisers
     return np.hstack((constants[:, None], means / variances, -0.5 / variances))

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from senone.arrays import Ints
-from senone.decoder import Decoder, Language
-from senone.features import FrontEnd, Normalizer
+from senone.arrays import Bools, Floats, Ints
+from senone.confidence import calibrate
+from senone.decoder import Decoder
+from senone.features import FRAMES_PER_SECOND, FrontEnd, Normalizer
+from senone.language import Language
 from senone.model import Decoding, HeldOut
 from senone.network import Network, NetworkStream, pack
 from senone.progress import Track
-from senone.scoring import Score, score
+from senone.scoring import Score, right_words, score
+from senone.search import Path
 from senone.text import fold
 from senone.training.dataset import Recording, seconds_of
 from senone.training.network import FloatNetwork
@@ -86,9 +89,14 @@ class Evaluation:
         self._language = language
 
     def tune(
-        self, integer: Network, twin: FloatNetwork, start: Decoding, speakers: int, track: Track
+        self,
+        integer: Network,
+        twin: FloatNetwork | None,
+        start: Decoding,
+        speakers: int,
+        track: Track,
     ) -> tuple[Decoding, HeldOut]:
-        """Choose the LM weight and word penalty for the integer network, by descent on a grid."""
+        """Choose the LM weight and word penalty by descent on a grid, and calibrate confidences."""
         scores = self.integer_scores(integer)
         results: dict[tuple[int, int], Score] = {}
 
@@ -107,9 +115,15 @@ class Evaluation:
         for _ in track(range(_MOST_MOVES), "Tuning", _MOST_MOVES):
             best = min(((best[0] + a, best[1] + b) for a, b in _MOVES), key=badness)
         decoding = decoding_at(best)
-        floating = self.score(self.float_scores(twin, integer), integer, decoding)
-        wers = round(floating.wer, 2), round(results[best].wer, 2)
-        return decoding, HeldOut(speakers, floating.words, *wers)
+        decoding = replace(
+            decoding, confidence=calibrate(*self.evidence(scores, integer, decoding))
+        )
+        floating = None
+        if twin:
+            floating = round(self.score(self.float_scores(twin, integer), integer, decoding).wer, 2)
+        return decoding, HeldOut(
+            speakers, results[best].words, floating, round(results[best].wer, 2)
+        )
 
     def integer_scores(self, network: Network) -> list[Ints]:
         return list(map(NetworkStream(pack(network)).whole, self.features))
@@ -120,11 +134,28 @@ class Evaluation:
         return [np.rint(own).astype(np.int32) for own in scaled]
 
     def score(self, scores: Sequence[Ints], network: Network, decoding: Decoding) -> Score:
-        decoder = Decoder(self._language, decoding, network.nats_per_score, network.stride)
-        search = decoder.search()
-        heard = []
+        decoder, paths = self._decode(scores, network, decoding)
+        return score(zip(self._texts, (decoder.read(path).text for path in paths), strict=True))
+
+    def evidence(
+        self, scores: Sequence[Ints], network: Network, decoding: Decoding
+    ) -> tuple[Floats, Bools]:
+        """What the search saw of each recognised word, and whether the word is right."""
+        decoder, paths = self._decode(scores, network, decoding)
+        right = [
+            right_words(text.split(), [word.word for word in decoder.read(path).words])
+            for text, path in zip(self._texts, paths, strict=True)
+        ]
+        return np.concatenate([*map(decoder.evidence, paths)]), np.concatenate(right).astype(bool)
+
+    def _decode(
+        self, scores: Sequence[Ints], network: Network, decoding: Decoding
+    ) -> tuple[Decoder, list[Path]]:
+        step_seconds = network.stride / FRAMES_PER_SECOND
+        decoder = Decoder(self._language, decoding, network.nats_per_score, step_seconds)
+        search, paths = decoder.search(), []
         for own in scores:
             search.start()
             search.advance(own)
-            heard.append(decoder.read(search.finish()).text)
-        return score(zip(self._texts, heard, strict=True))
+            paths.append(search.finish())
+        return decoder, paths

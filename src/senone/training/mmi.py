@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from senone.arrays import Floats, Ints
-from senone.training.batches import GAP, Example
+from senone.training.batches import Example
 from senone.training.denominator import LANES, add_denominator, set_to_softmax, unit_bigram
 from senone.training.numerator import subtract_numerator
 
@@ -63,7 +63,7 @@ class MutualInformation:
         lanes = torch.empty(steps * senones, LANES)
         lanes[:, :rows], lanes[:, rows:] = logs.clamp_(min=_FLOOR).exp_().flatten(1).T, 1
         likelihoods = lanes.view(steps, senones, LANES).numpy()
-        gap_rows, gap_steps = np.nonzero(labels == GAP)
+        gap_rows, gap_steps = np.nonzero(labels < 0)
         likelihoods[gap_steps, :, gap_rows] = 1
         slopes = np.empty_like(likelihoods)
         set_to_softmax(likelihoods, self._priors, self._smoothing, slopes)

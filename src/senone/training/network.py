@@ -17,8 +17,11 @@ _CLIP_GAIN = 0.4  # Of a normalised net input at first: few units then pass the 
 class Affine(nn.Module):
     """Splices `context` steps on each side, multiplies, and then normalises or adds a bias."""
 
-    def __init__(self, inputs: int, context: int, units: int, normalize: bool) -> None:
+    def __init__(
+        self, inputs: int, context: int, units: int, normalize: bool, is_output: bool = False
+    ) -> None:
         super().__init__()
+        self.is_output = is_output
         self.context = context
         columns = inputs * (2 * context + 1)
         self.weight = nn.Parameter(torch.randn(units, columns) * columns**-0.5)
@@ -73,7 +76,9 @@ class FloatNetwork(nn.Module):
         self.register_buffer("scale", 1 / deviation.repeat(2 * settings.input_context + 1))
         self.input_width = len(mean)
         self._hidden = nn.ModuleList()
-        self.output = Affine(len(mean), settings.input_context, senones, normalize=False)
+        self.output = Affine(
+            len(mean), settings.input_context, senones, normalize=False, is_output=True
+        )
 
     @property
     def hidden(self) -> list[Affine]:
@@ -94,7 +99,7 @@ class FloatNetwork(nn.Module):
         columns = self.input_width if first else width
         context = settings.input_context if first else settings.hidden_context
         self._hidden.append(layer := ready or Affine(columns, context, width, settings.batch_norm))
-        self.output = Affine(width, 0, len(self.output.weight), normalize=False)
+        self.output = Affine(width, 0, len(self.output.weight), normalize=False, is_output=True)
         self.to(self.mean.device)
         if ready:
             return
@@ -112,7 +117,7 @@ class FloatNetwork(nn.Module):
         """What the top hidden layer's weights multiply: a row for each step that is present."""
         *lower, top = self.hidden
         self.eval()
-        spliced = top.splice(self._activate(lower, inputs, present, None)[-1])[present]
+        spliced = top.splice(self.activate(lower, inputs, present, None)[-1])[present]
         return spliced if lower else ((spliced - self.mean) * self.scale).to(inputs.dtype)
 
     def forward(
@@ -122,8 +127,8 @@ class FloatNetwork(nn.Module):
 
         Every hidden output is zero where `present`, of shape (rows, steps), is false.
         """
-        sources = self._activate(self.hidden, inputs, present, rounding)
-        return self._net_input(self.output, sources[-1], rounding), sources[1:]
+        sources = self.activate(self.hidden, inputs, present, rounding)
+        return self.net_input(self.output, sources[-1], rounding), sources[1:]
 
     @torch.no_grad()
     def scores(self, features: Ints) -> Floats:
@@ -145,7 +150,7 @@ class FloatNetwork(nn.Module):
             return layer.bias
         return (0 if layer.bias is None else layer.bias) - weight @ self.mean
 
-    def _activate(
+    def activate(
         self,
         layers: list[Affine],
         inputs: Tensor,
@@ -155,7 +160,7 @@ class FloatNetwork(nn.Module):
         sources = [inputs]
         mask = None if present.all() else present.unsqueeze(2).to(inputs.dtype)
         for layer in layers:
-            net = self._net_input(layer, sources[-1], rounding)
+            net = self.net_input(layer, sources[-1], rounding)
             clipped = self.settings.activation == "clip"
             active = functional.hardtanh(net, 0.0, 1.0) if clipped else torch.sigmoid(net)
             if rounding and rounding.activations != "float":
@@ -163,9 +168,7 @@ class FloatNetwork(nn.Module):
             sources.append(active if mask is None else active * mask)
         return sources
 
-    def _net_input(
-        self, layer: Affine, inputs: Tensor, rounding: QuantizeSettings | None
-    ) -> Tensor:
+    def net_input(self, layer: Affine, inputs: Tensor, rounding: QuantizeSettings | None) -> Tensor:
         weight = self.raw_weight(layer)
         if rounding:
             weight = _round_weights(weight, self.scales_rows(layer, rounding))
@@ -174,7 +177,7 @@ class FloatNetwork(nn.Module):
 
     def scales_rows(self, layer: Affine, rounding: QuantizeSettings) -> bool:
         # Scores are compared across senones with no multiply, so they share one scale.
-        return rounding.scale == "row" and layer is not self.output
+        return rounding.scale == "row" and not layer.is_output
 
 
 def _round_weights(weight: Tensor, per_row: bool) -> Tensor:

@@ -8,7 +8,7 @@ from senone.arrays import Ints
 from senone.corpus import Utterance
 from senone.errors import SenoneError
 from senone.features import log_mel
-from senone.training.dataset import read_frames
+from senone.screening import read_frames
 
 _SECONDS = 10
 _LOUDNESS = 1000

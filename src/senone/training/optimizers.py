@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.optim import SGD, AdamW, Optimizer
 
-from senone.training.network import FloatNetwork
+from senone.training.network import Affine
 from senone.training.recipe import FinetuneSettings
 
 # Iterating this odd polynomial drives every singular value towards 1.
@@ -32,6 +32,8 @@ class Muon(Optimizer):
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for matrix in group["params"]:
+                if matrix.grad is None:  # Its task had no rows in this batch.
+                    continue
                 state = self.state[matrix]
                 if not state:
                     state["momentum"] = torch.zeros_like(matrix)
@@ -53,14 +55,16 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
 
 
 def optimizers_for(
-    network: FloatNetwork, settings: FinetuneSettings, dtype: torch.dtype
+    layers: list[Affine], settings: FinetuneSettings, dtype: torch.dtype
 ) -> list[Optimizer]:
     rate, decay = settings.learning_rate, settings.weight_decay
-    matrices = [layer.weight for layer in network.layers]
-    vectors = [parameter for parameter in network.parameters() if parameter.ndim == 1]
-    hidden = matrices[:-1] if settings.optimizer == "muon" else []
+    vectors = [own for layer in layers for own in layer.parameters() if own.ndim == 1]
+    hidden = [
+        layer.weight for layer in layers if settings.optimizer == "muon" and not layer.is_output
+    ]
+    others = [layer.weight for layer in layers if settings.optimizer != "muon" or layer.is_output]
     groups: list[dict[str, Any]] = [
-        {"params": matrices[len(hidden) :], "weight_decay": decay},
+        {"params": others, "weight_decay": decay},
         {"params": vectors, "weight_decay": 0.0},
     ]
     if settings.optimizer == "sgd":

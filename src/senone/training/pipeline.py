@@ -1,156 +1,176 @@
-"""From corpora to a model."""
+"""From aligned material to a model: transcribed speech first, and then rounds of machine labels."""
 
+import dataclasses
 import logging
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from senone import graphcache
-from senone.arrays import Ints
-from senone.corpus import Utterance
-from senone.decoder import Language, compile_language
-from senone.features import FrontEnd
-from senone.hmm import topology_for
-from senone.lexicon import Lexicon
-from senone.lm import NGram, estimate
-from senone.model import Model, Provenance
+from senone import graphcache, modelfile
+from senone.errors import SenoneError
+from senone.language import Language
+from senone.lm import estimate
+from senone.model import HeldOut, Model
 from senone.progress import Track
-from senone.pronouncer import Pronouncer
-from senone.training.cepstra import Cepstra
-from senone.training.dataset import (
-    Dataset,
-    Skips,
-    is_syllabic,
-    prepare,
-    read_unlabelled,
-    seconds_of,
-    speakers_of,
-    speech_shape,
-)
-from senone.training.examples import Examples
-from senone.training.fitting import Fit, seeded
-from senone.training.flatstart import align_corpus
-from senone.training.heldout import Evaluation, hold_out, untuned_decoding
-from senone.training.loop import Data
+from senone.training import machine
+from senone.training.attempt import Attempt, Plan
+from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
+from senone.training.dataset import Aligned, seconds_of
+from senone.training.fitting import seeded
+from senone.training.heldout import Evaluation, hold_out
+from senone.training.listener import Listener
+from senone.training.material import Material, cut_long, describe
 from senone.training.network import FloatNetwork
-from senone.training.noise import noise_bank
-from senone.training.quantize import quantize
+from senone.training.pretraining import Pass
 from senone.training.recipe import Recipe
-from senone.training.tying import grow_tree
-from senone.training.variants import Aligned, pause_probability, weigh_variants
 
 _log = logging.getLogger(__name__)
 
 
-class Inputs(NamedTuple):
-    utterances: Sequence[Utterance]
-    lexicon: Lexicon
-    lm: NGram | None = None  # None to estimate one from the transcripts.
-    noise: Sequence[Utterance] = ()
-    untranscribed: Sequence[Utterance] = ()
-
-
-class Material(NamedTuple):
-    """An aligned corpus, on which any recipe can be trained."""
-
-    dataset: Dataset
-    aligned: Aligned
-    cepstra: Cepstra
-    lexicon: Lexicon
-    lm: NGram | None
-    noises: Sequence[Ints]
-    unlabelled: Sequence[Ints]
-
-
 class Trained(NamedTuple):
     model: Model
-    twin: FloatNetwork
+    twin: FloatNetwork | None  # None if the model that training started from was never beaten.
+    history: list[Pass]
+    stages: list[tuple[str, HeldOut]]
 
 
-@contextmanager
-def gather(inputs: Inputs, seed: int, track: Track) -> Iterator[Material]:
-    """Read and align the corpus. Its frames are in temporary files while this is open."""
-    with tempfile.TemporaryFile() as store, tempfile.TemporaryFile() as extra, seeded(seed) as rng:
-        skips = Skips(len(inputs.utterances))
-        dataset = prepare(inputs.utterances, inputs.lexicon, store, skips, track)
-        recordings = dataset.recordings
-        _log.info(
-            "Training on %d utterances: %.1f minutes at %d Hz, %d named speakers, %d phones.",
-            *(len(recordings), seconds_of(recordings) / 60, dataset.rate),
-            *(speakers_of(recordings), len(dataset.phones) - 1),
-        )
-        noises = noise_bank(dataset.rate, inputs.noise, rng)
-        unlabelled = read_unlabelled(inputs.untranscribed, dataset.rate, extra, track)
-        cepstra = Cepstra(recordings)
-        alignments = align_corpus(recordings, len(dataset.phones), cepstra, rng, track)
-        aligned = []
-        for recording, alignment in zip(recordings, alignments, strict=True):
-            if alignment:
-                aligned.append((recording, alignment))
-            else:
-                skips.add("that do not fit their text", recording.name)
-        skips.report()
-        lexicon = weigh_variants(inputs.lexicon, dataset.phones, aligned)
-        yield Material(dataset, aligned, cepstra, lexicon, inputs.lm, noises, unlabelled)
+class _Best(NamedTuple):
+    model: Model
+    language: Language
+    attempt: Attempt | None = None
 
 
-def build(material: Material, recipe: Recipe, seed: int, track: Track) -> Trained:
-    """Grow the tree, train the network, and tune the decoder on held-out speech."""
-    aligned, lexicon, phones = material.aligned, material.lexicon, material.dataset.phones
-    recordings = [recording for recording, _ in aligned]
-    recipe = recipe.sized(seconds_of(recordings) / 3600)
-    stride, topology = recipe.network.stride, topology_for(recipe.network.stride)
-    decoding = untuned_decoding(recipe, pause_probability(aligned))
-    front_end = FrontEnd(material.dataset.rate, speech_shape(recordings).round().astype(np.int16))
+def build(
+    material: Material,
+    recipe: Recipe,
+    seed: int,
+    track: Track,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+) -> Trained:
+    """Each stage is kept only if it does no worse on the held-out speech than the best so far."""
+    inputs = material.inputs
+    checkpoints = _keyed(checkpoints, material, recipe, seed)
+    stages: list[tuple[str, HeldOut]] = []
     with seeded(seed) as rng:
-        statistics = ((material.cepstra(recording), own) for recording, own in aligned)
-        senones = 0 if is_syllabic(recordings, len(phones)) else int(recipe.tree.senones)
-        tree = grow_tree(statistics, len(phones), topology, stride, senones)
-        pronouncer = Pronouncer(lexicon, phones)
+        plan = make_plan(material, recipe, seed, rng, track)
+        best = _starting_point(plan, inputs.start, stages) if inputs.start else None
 
-        def compile_lm(lm: NGram) -> Language:
-            return compile_language(
-                lm, pronouncer, phones, tree, topology, decoding.pause_probability
-            )
+        def improves(name: str, labels: Aligned, start: Model | None) -> bool:
+            nonlocal best
+            attempt = Attempt(plan, labels, start, checkpoints.keyed(name))
+            model = attempt.model()
+            if result := model.provenance.held_out:
+                stages.append((name, result))
+                _log.info("%s: %s.", name, result)
+                if (
+                    best
+                    and (old := best.model.provenance.held_out)
+                    and old.integer_wer < result.integer_wer
+                ):
+                    _log.warning(
+                        "%s: that made the held-out WER worse, from %.2f%% to %.2f%%, so the "
+                        "model from before it is kept.",
+                        *(name, old.integer_wer, result.integer_wer),
+                    )
+                    return False
+            elif best:
+                _log.warning(
+                    "%s: no transcribed speech is held out to show whether that helped.", name
+                )
+            best = _Best(model, attempt.language, attempt)
+            return True
 
-        lm = material.lm or estimate([recording.words for recording in recordings])
-        language = compile_lm(lm)
-        language.warn()
-        # A single pass is the finishing one, before which there is nothing to measure.
-        share = recipe.held_out if recipe.finetune.passes != 1 else 0
-        held, held_speakers = hold_out(recordings, share, rng)
-        kept = sorted(set(range(len(recordings))) - set(held))
-        examples = Examples(aligned, tree, front_end, stride, recipe.augment, material.noises, rng)
-
-        def data(indices: Sequence[int], unlabelled: Sequence[Ints] = ()) -> Data:
-            steps = sum(len(recordings[index].frames) for index in indices) // stride + 1
-            return Data(partial(examples.one_pass, indices, unlabelled), steps)
-
-        fit = Fit(
-            data(kept), data(kept, material.unlabelled), examples.targets(), recipe, rng, track
+        if material.aligned:
+            improves("Transcribed speech", [], inputs.start)
+        assert best
+        rounds = (
+            recipe.multitask.rounds if material.unlabelled else int(bool(inputs.machine_labels))
         )
-        held_out = None
+        for number in range(1, max(rounds, bool(inputs.machine_labels)) + 1):
+            labels = machine_labels(plan, best.model, best.language)
+            # More speech deserves a larger network and tree, so the first round starts afresh.
+            start = best.model if inputs.start or number > 1 else None
+            if not labels and not (material.aligned or best.attempt):
+                raise SenoneError(
+                    "No machine label is confident enough to learn from. Check that the audio "
+                    "suits the model, or lower filter.utterance."
+                )
+            if not (labels and improves(f"Machine labels, round {number}", labels, start)):
+                break
+        if not (attempt := best.attempt):
+            return Trained(best.model, None, [], stages)
+        model = attempt.finish()
+    graphcache.remember(model, best.language)
+    return Trained(model, attempt.fit.network, attempt.fit.history, stages)
+
+
+def make_plan(
+    material: Material, recipe: Recipe, seed: int, rng: np.random.Generator, track: Track
+) -> Plan:
+    recordings, start = [recording for recording, _ in material.aligned], material.inputs.start
+    # A single pass is the finishing one, before which there is nothing to measure.
+    held, speakers = hold_out(recordings, recipe.held_out * (recipe.finetune.passes != 1), rng)
+    lm = unseen = material.inputs.lm or (start.lm if start else None)
+    if lm is None or unseen is None:
+        texts, aside = [recording.words for recording in recordings], set(held)
+        lm = unseen = estimate(texts, open_vocabulary=True)
         if held:
-            # A language model that had seen the held-out transcripts would flatter them.
-            unseen = (
-                language
-                if material.lm
-                else compile_lm(estimate([recordings[i].words for i in kept]))
+            unseen = estimate(
+                [t for i, t in enumerate(texts) if i not in aside], open_vocabulary=True
             )
-            evaluation = Evaluation([recordings[index] for index in held], front_end, unseen)
-            integer = quantize(fit.network, recipe.quantize)
-            decoding, held_out = evaluation.tune(
-                integer, fit.network, decoding, held_speakers, track
-            )
-            _log.info("%s. Now finishing on all the speech.", held_out)
-        fit.finish(data(range(len(recordings))))
-    counts = len(recordings), speakers_of(recordings), seconds_of(recordings)
-    provenance = Provenance(*counts, seed, recipe.settings(), held_out)
-    network = quantize(fit.network, recipe.quantize)
-    model = Model(front_end, network, phones, tree, lexicon, lm, decoding, provenance)
-    graphcache.remember(model, language)
-    return Trained(model, fit.network)
+    return Plan(material, recipe, seed, lm, unseen, held, speakers, set(), rng, track)
+
+
+def machine_labels(plan: Plan, teacher: Model, language: Language) -> Aligned:
+    """Those that were given, and the teacher's own of the untranscribed audio."""
+    material, settings, track = plan.material, plan.recipe.filter, plan.track
+    listener = Listener(teacher)
+    labelled, offered = cut_long(material.labelled, listener.fit, track), material.offered_seconds
+    if material.unlabelled and plan.recipe.multitask.rounds:
+        if material.inputs.grammar:
+            language = graphcache.language_of(teacher, material.inputs.grammar)
+        labelled += machine.transcribe(
+            material.unlabelled, listener, language, material.pronouncer, settings, track
+        )
+        offered += seconds_of(material.unlabelled)
+    admitted = machine.admit(labelled, listener, settings, track)
+    machine.report(offered, admitted)
+    return admitted
+
+
+def _starting_point(plan: Plan, start: Model, stages: list[tuple[str, HeldOut]]) -> _Best:
+    inputs = plan.material.inputs
+    model = dataclasses.replace(start, lm=plan.lm, lexicon=inputs.lexicon, language=inputs.language)
+    language, result = graphcache.language_of(model), None
+    if plan.held:
+        recordings = [plan.material.aligned[index][0] for index in plan.held]
+        decoding, result = Evaluation(recordings, model.front_end, language).tune(
+            model.network, None, model.decoding, plan.held_speakers, plan.track
+        )
+        model = dataclasses.replace(model, decoding=decoding)
+        stages.append(("Before training", result))
+        _log.info("Before training: %s.", result)
+    return _Best(model.measured(result), language)
+
+
+def _keyed(checkpoints: Checkpoints, material: Material, recipe: Recipe, seed: int) -> Checkpoints:
+    if checkpoints is NO_CHECKPOINTS:
+        return checkpoints
+    inputs, lm = material.inputs, material.inputs.lm
+    groups = (
+        [recording for recording, _ in material.aligned],
+        material.unlabelled,
+        material.labelled,
+    )
+    header, tensors = modelfile.serialize(inputs.start) if inputs.start else (b"", {})
+    settings = recipe, seed, inputs.lexicon.text, lm and lm.vocabulary, inputs.grammar, header
+    return checkpoints.keyed(
+        (settings, material.front_end.sample_rate, *map(describe, groups)),
+        [
+            *(recording.frames for group in groups for recording in group),
+            *(array for _, alignment in material.aligned for array in alignment[:2]),
+            *(array for grams in (lm.orders if lm else ()) for array in grams),
+            *material.noises,
+            *tensors.values(),
+        ],
+    )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from torch import Tensor
 
 from senone.progress import Track
+from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from senone.training.loop import Data, Loss, Trainer, check_finite, feed
 from senone.training.network import Affine, FloatNetwork
 from senone.training.rbm import RBM
@@ -36,19 +37,18 @@ def pretrain(
     recipe: Recipe,
     rng: np.random.Generator,
     track: Track,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[Pass]:
     """`network` has no hidden layer yet. RBMs learn from `everything`, ignoring its labels."""
     method, depth = recipe.pretrain.method, recipe.network.layers
-    some = itertools.islice(labelled.one_pass(), _SAMPLE_UTTERANCES)
-    _, inputs, present = next(feed(network, some, _BLOCK_STEPS, rng))
-    sample = inputs.float(), present
+    sample = sample_batch(network, labelled, rng)
     history: list[Pass] = []
     stack: list[Affine | None] = [None] * depth
     if "rbm" in method:
         scaffold = copy.deepcopy(network)
         for _ in track(range(depth), "RBMs", depth):
             scaffold.grow(*sample)
-            history += _train_top_as_rbm(scaffold, everything, sample, recipe, rng)
+            history += _train_top_as_rbm(scaffold, everything, sample, recipe, rng, checkpoints)
         stack = list(scaffold.hidden)
     settings = replace(
         recipe.finetune,
@@ -62,11 +62,25 @@ def pretrain(
         return history
     for layer in track(stack, "Pretraining", depth):
         network.grow(*sample, layer)
-        trainer = Trainer(network, loss, settings, rng)
-        for _ in range(recipe.pretrain.passes):
-            value = trainer.run_pass(labelled.one_pass())
-            history.append(Pass("growth", len(network.hidden), value))
+        trainer, layers = Trainer(network, loss, settings, rng), len(network.hidden)
+
+        def step(_: object, trainer: Trainer = trainer) -> float:
+            return trainer.run_pass(labelled.one_pass())
+
+        losses = checkpoints.repeat(
+            f"Growth {layers}", recipe.pretrain.passes, step, rng, trainer.parts
+        )
+        history += (Pass("growth", layers, value) for value in losses)
     return history
+
+
+def sample_batch(
+    network: FloatNetwork, data: Data, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Inputs and the steps present in them, to take statistics from."""
+    some = itertools.islice(data.one_pass(), _SAMPLE_UTTERANCES)
+    _, inputs, present = next(feed(network, some, _BLOCK_STEPS, rng))
+    return inputs.float(), present
 
 
 def _train_top_as_rbm(
@@ -75,6 +89,7 @@ def _train_top_as_rbm(
     sample: tuple[Tensor, Tensor],
     recipe: Recipe,
     rng: np.random.Generator,
+    checkpoints: Checkpoints,
 ) -> list[Pass]:
     settings, depth, layer = recipe.rbm, len(network.hidden), network.hidden[-1]
     machine = RBM.starting_from(layer.weight.detach(), gaussian=depth == 1)
@@ -85,10 +100,11 @@ def _train_top_as_rbm(
             visible = network.top_inputs(inputs, present)
             yield from torch.split(visible[torch.randperm(len(visible))], settings.batch_size)
 
-    history = []
-    for _ in range(settings.passes):
+    def step(_: object) -> float:
         error = machine.run_pass(batches(), rate, settings.reconstruction == "samples")
         check_finite(error)
-        history.append(Pass("rbm", depth, error))
+        return error
+
+    errors = checkpoints.repeat(f"RBM {depth}", settings.passes, step, rng, [machine])
     layer.set_bias(machine.hidden_bias, network.top_inputs(*sample))
-    return history
+    return [Pass("rbm", depth, error) for error in errors]

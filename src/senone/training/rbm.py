@@ -47,6 +47,13 @@ class RBM:
         self.visible_bias.add_(errors.sum(dim=0), alpha=step)
         return float(errors.square().sum())
 
+    def state_dict(self) -> dict[str, Tensor]:
+        return {name: own for name, own in vars(self).items() if isinstance(own, Tensor)}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, own in self.state_dict().items():
+            own.copy_(state[name])
+
     def run_pass(self, batches: Iterable[Tensor], rate: float, sample_all: bool) -> float:
         """Returns the squared reconstruction error per vector."""
         total, count = 0.0, 0

@@ -15,11 +15,14 @@ from msgspec.structs import replace
 from senone.errors import SenoneError
 from senone.files import PathLike, read_lines
 from senone.fixedpoint import MAX_K, Activation, Levels, Scheme
+from senone.model import Model
 from senone.network.layers import MAX_INPUTS, MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
 from senone.training.batches import ROW_STEPS
 
 _BUNDLED = Path(__file__).parent / "recipes"
 _SMALL_BATCH = 16
+_FIXED_BY_A_MODEL = ("network.", "tree.", "quantize.")
+_LOSS_SETTINGS = ("finetune.objective", "finetune.boost", "finetune.sparsity")
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Passes = Annotated[int, Meta(ge=1, le=10_000)]
@@ -98,11 +101,30 @@ class AugmentSettings(_Section, frozen=True):
     tempo: Annotated[float, Meta(ge=0, le=0.5)] = 0.15
     warp: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
     masking: Share = 0.05
+    mixing: Annotated[float, Meta(ge=0, le=0.5)] = 0.3
     noise: Share = 0.3
     reverberation: Share = 0.15
     channel: Share = 0.5
     edges: Share = 0.3
     non_speech: Share = 0.03
+
+
+class FilterSettings(_Section, frozen=True):
+    utterance: Share = 0.5
+    word: Share = 0.5
+
+
+class MultitaskSettings(_Section, frozen=True):
+    method: Literal["heads", "pooled"] = "heads"
+    private_layers: Annotated[int, Meta(ge=0, lt=MAX_LAYERS)] = 0
+    weight: Annotated[float, Meta(gt=0, le=100)] = 1.0
+    output: Literal["merge", "discard"] = "merge"
+    rounds: Annotated[int, Meta(ge=0, le=20)] = 2
+
+
+class AdaptSettings(_Section, frozen=True):
+    passes: Annotated[float, Meta(gt=0, le=10)] = 0.3
+    learning_rate: Annotated[float, Meta(gt=0, le=10)] = 0.25
 
 
 class Recipe(_Section, frozen=True):
@@ -114,16 +136,19 @@ class Recipe(_Section, frozen=True):
     finetune: FinetuneSettings = FinetuneSettings()
     quantize: QuantizeSettings = QuantizeSettings()
     augment: AugmentSettings = AugmentSettings()
+    filter: FilterSettings = FilterSettings()
+    multitask: MultitaskSettings = MultitaskSettings()
+    adapt: AdaptSettings = AdaptSettings()
 
     def settings(self) -> dict[str, Any]:
         """Each value by the key that `--set` takes."""
         return _flatten(msgspec.to_builtins(self))
 
-    def sized(self, hours: float) -> "Recipe":
+    def sized(self, hours: float, share_of_passes: float = 1) -> "Recipe":
         """Fill in each "auto" that follows the amount of speech, or another setting."""
         finetune = _fill(
             self.finetune,
-            passes=round(min(max(100 * hours**-0.6, 8), 130)),
+            passes=math.ceil(share_of_passes * round(min(max(105 * hours**-0.5, 8), 130))),
             batch_size=16 * ROW_STEPS * math.ceil(min(hours / 2, 4)),
         )
         # A margin and a heavier penalty help a network that sees its data often, and hurt others.
@@ -134,24 +159,47 @@ class Recipe(_Section, frozen=True):
         )
         network = _fill(
             self.network,
-            width=64 * round(min(max(3.4 * hours**0.3, 2), 12)),
+            width=64 * round(min(max(2.9 * hours**0.3, 2), 12)),
             init="curvature" if self.network.activation == "sigmoid" else "fan_in",
         )
         rate, size = finetune.learning_rate, finetune.batch_size
         return replace(
             self,
-            tree=_fill(self.tree, senones=round(min(500 * hours**0.5, 6000)) + 1),
+            tree=_fill(self.tree, senones=round(min(380 * hours**0.5, 6000)) + 1),
             network=network,
             pretrain=_fill(self.pretrain, learning_rate=rate, batch_size=size),
             finetune=finetune,
         )
 
-    def check_uses_untranscribed(self, utterances: int) -> None:
-        if utterances and "rbm" not in self.pretrain.method:
-            raise SenoneError(
-                "Only RBM pretraining learns from untranscribed audio. Leave it out, or add "
-                "--recipe classic --set pretrain.method=rbm."
-            )
+    def check_fits(self, start: Model) -> None:
+        defaults, theirs = Recipe().settings(), start.provenance.settings
+        for key, value in self.settings().items():
+            if key.startswith(_FIXED_BY_A_MODEL) and value not in (defaults[key], theirs.get(key)):
+                raise SenoneError(
+                    f"{key} is {theirs.get(key)!r} in the model to continue from, and cannot "
+                    "change. Leave out that setting, or its recipe."
+                )
+
+    def continuing(self, start: Model, hours: float) -> "Recipe":
+        """For more training of a model: its own network and loss, for fewer, gentler passes."""
+        kept = {
+            key: value
+            for key, value in start.provenance.settings.items()
+            if key.startswith(_FIXED_BY_A_MODEL) or key in _LOSS_SETTINGS
+        }
+        ours, defaults, recipe = self.settings(), Recipe().settings(), self
+        for key, value in kept.items():
+            if key.startswith(_FIXED_BY_A_MODEL) or ours[key] == defaults[key]:
+                recipe = _change(recipe, key, value, "The model's ")
+        rate = recipe.finetune.learning_rate * self.adapt.learning_rate
+        finetune = replace(recipe.finetune, learning_rate=rate)
+        # Merged private layers have doubled the model's top, which must not double again.
+        widths = start.network.widths
+        depth = recipe.network.layers - 1 if widths[1] == widths[-2] else 0
+        multitask = replace(
+            self.multitask, private_layers=min(self.multitask.private_layers, depth)
+        )
+        return replace(recipe, finetune=finetune, multitask=multitask).sized(hours, self.adapt.passes)
 
 
 def _fill(section: Any, **values: object) -> Any:
@@ -217,7 +265,16 @@ def _check_combination(recipe: Recipe) -> None:
             f"Curvature initialisation needs a smooth activation, and {network.activation} is "
             "piecewise linear. Add --set network.activation=sigmoid."
         )
-    if network.width != "auto" and network.width * (2 * network.hidden_context + 1) > MAX_INPUTS:
+    if recipe.multitask.private_layers >= network.layers:
+        raise SenoneError(
+            f"multitask.private_layers must leave one of the {network.layers} hidden layers to be "
+            "shared. Lower it."
+        )
+    merged = recipe.multitask.private_layers > 1 and recipe.multitask.output == "merge"
+    if (
+        network.width != "auto"
+        and network.width * (1 + merged) * (2 * network.hidden_context + 1) > MAX_INPUTS
+    ):
         raise SenoneError(
             f"A layer would have over {MAX_INPUTS:,} inputs, whose sum could overflow. "
             "Lower network.width or network.hidden_context."

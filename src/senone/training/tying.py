@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from senone.alignment import Alignment
 from senone.arrays import Bools, Floats, Ints
 from senone.hmm import ASPECTS, PLACE_BITS, SILENCE, Topology, Tree, contexts_of, part_count
-from senone.training.alignment import Alignment
 from senone.training.cepstra import gaussians, moments
 
 _LEAST_FRAMES = 50

@@ -2,15 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 from senone.hmm import SILENCE
 from senone.lexicon import Lexicon
 from senone.text import fold
-from senone.training.alignment import Alignment
-from senone.training.dataset import Recording
-
-Aligned = Sequence[tuple[Recording, Alignment]]
+from senone.training.dataset import Aligned
 
 
 def weigh_variants(lexicon: Lexicon, phones: tuple[str, ...], aligned: Aligned) -> Lexicon:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.arrays import Bools, Ints
 from senone.hmm import BEGINS_WORD, PLACE_BITS, SILENCE, THREE_STATE, Topology, Tree
 
 
@@ -12,6 +12,11 @@ class Alignment(NamedTuple):
     phones: Ints  # Placed.
     starts: Ints  # (phones, 3): the first frame of each GMM state.
     frames: int
+    doubtful: Bools | None = None  # The phones that are not to be learnt from.
+
+    def ending_at(self, frames: int) -> "Alignment":
+        """The last step of a network may reach past the last frame."""
+        return self._replace(starts=np.minimum(self.starts, frames - 1), frames=frames)
 
     def triphones(self) -> tuple[Ints, Ints, Ints]:
         padded = np.r_[SILENCE, self.phones >> PLACE_BITS, SILENCE]

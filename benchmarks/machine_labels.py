@@ -1,0 +1,130 @@
+"""What untranscribed audio adds to a small corpus: LibriSpeech's 1.3 hours, and 4 more without text.
+
+`small` and `self-taught` use the default recipe. `table` compares the ways of using machine labels,
+on a smaller network with fewer passes; its teacher is the model that `small` saved, and it adds a
+row for each manifest named by --labels. Each row is scored on `extra`, by which the defaults were
+chosen, and on `dev`.
+"""
+
+import argparse
+import logging
+import time
+from pathlib import Path
+
+import numpy as np
+from common import corpus, header, row
+
+import senone
+from senone import graphcache
+from senone.confidence import chances
+from senone.corpus import read_corpus
+from senone.progress import quietly
+from senone.screening import read_frames
+from senone.training import pipeline
+from senone.training.attempt import Attempt
+from senone.training.checkpoints import NO_CHECKPOINTS
+from senone.training.dataset import Recording
+from senone.training.fitting import seeded
+from senone.training.heldout import Evaluation
+from senone.training.material import gather
+from senone.training.quantize import quantize
+from senone.training.recipe import load_recipe
+
+BRIEF = {"network.width": 192, "finetune.passes": 6, "finetune.batch_size": 1536, "held_out": 0}
+NO_FILTER = {"filter.utterance": 0, "filter.word": 0}
+WAYS = {
+    "pooled into one task": {"multitask.method": "pooled"},
+    "shared": {"multitask.method": "heads", "multitask.private_layers": 0},
+    "partly shared": {"multitask.method": "heads", "multitask.private_layers": 1},
+}
+
+
+def area_under_roc(scores, right):
+    _, groups, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - (counts - 1) / 2)[groups]
+    return (ranks[right].mean() - (right.sum() + 1) / 2) / (~right).sum()
+
+
+def calibration_error(scores, right):
+    """The expected gap between confidence and accuracy, in ten equal bins."""
+    return np.abs(np.bincount(np.minimum(scores * 10, 9).astype(int), scores - right)).sum() / len(right)
+
+
+class Tests:
+    def __init__(self, folder):
+        def recordings(name, step):
+            utterances = read_corpus(folder / f"{name}.jsonl")[::step]
+            return [Recording("", None, u.text.split(), [], read_frames(u.clip, 16000)) for u in utterances]
+
+        self.sets = recordings("extra", 3), recordings("dev", 1)
+        self.started = time.process_time()
+
+    def report(self, name, model, language=None, network=None, confidence=False):
+        seconds = time.process_time() - self.started
+        language, network = language or graphcache.language_of(model), network or model.network
+        cells = []
+        for own in self.sets:
+            evaluation = Evaluation(own, model.front_end, language)
+            scores = evaluation.integer_scores(network)
+            cells.append(f"{evaluation.score(scores, network, model.decoding).wer:.2f}")
+        row(name, f"{model.provenance.machine_seconds / 3600:.2f}", *cells, round(seconds))
+        if confidence:
+            evidence, right = evaluation.evidence(scores, network, model.decoding)
+            sure = chances(evidence, model.decoding.confidence)
+            area, error = area_under_roc(sure, right), calibration_error(sure, right)
+            print(f"Confidence on dev: area under ROC {area:.3f}, calibration error {error:.3f}")
+        self.started = time.process_time()
+
+
+def student(name, material, teacher, settings, tests):
+    recipe = load_recipe("default", BRIEF | {"multitask.rounds": 1} | settings)
+    with seeded(0) as rng:
+        plan = pipeline.make_plan(material, recipe, 0, rng, quietly)
+        labels = pipeline.machine_labels(plan, teacher, graphcache.language_of(teacher))
+        attempt = Attempt(plan, labels, None, NO_CHECKPOINTS)
+        model = attempt.finish()
+    if recipe.multitask.method == "pooled":
+        tests.report(name, model, attempt.language)
+    else:
+        for output in ("merge", "discard"):
+            network = quantize(attempt.fit.learner.folded(output), recipe.quantize)
+            tests.report(f"{name}, {output}", model, attempt.language, network)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of corpora")
+    parser.add_argument("job", choices=["small", "self-taught", "table"])
+    parser.add_argument("folder", type=Path, help="where models are kept")
+    parser.add_argument("--labels", type=Path, nargs="*", default=[], help="from `senone label`")
+    options = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    folder = options.data / "librispeech"
+    everything, _ = corpus(options.data, "librispeech")
+    small = everything._replace(utterances=read_corpus(folder / "train-small.jsonl"))
+    both = small._replace(untranscribed=read_corpus(folder / "train-rest-untranscribed.jsonl"))
+    tests = Tests(folder)
+    header("training", "machine hours kept", "WER on extra", "WER on dev", "CPU s")
+    if options.job != "table":
+        with gather(small if options.job == "small" else both, 0, quietly) as material:
+            model = pipeline.build(material, load_recipe(), 0, quietly).model
+        senone.save(model, options.folder / f"{options.job}.senone")
+        tests.report(options.job, model, confidence=True)
+        return
+    teacher = senone.load(options.folder / "small.senone")
+    with gather(both, 0, quietly) as material:
+        for name, settings in WAYS.items():
+            student(name, material, teacher, settings, tests)
+        for name in list(WAYS)[:2]:
+            student(f"{name}, no filter", material, teacher, WAYS[name] | NO_FILTER, tests)
+    # The true transcripts go the same way as a teacher's, so that only the words differ.
+    known = {utterance.clip for utterance in small.utterances}
+    sources = {path.stem: read_corpus(path, by_machine=True) for path in options.labels}
+    sources["fully transcribed"] = [u for u in everything.utterances if u.clip not in known]
+    for name, labels in sources.items():
+        with gather(small._replace(machine_labels=labels), 0, quietly) as material:
+            student(name, material, teacher, WAYS["pooled into one task"], tests)
+
+
+if __name__ == "__main__":
+    main()

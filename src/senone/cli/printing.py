@@ -1,0 +1,59 @@
+"""Prints transcripts in each format."""
+
+import json
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from senone.errors import SenoneError
+from senone.subtitles import Subtitles, ctm_lines
+from senone.transcript import NOTHING, Transcript
+
+if TYPE_CHECKING:
+    from senone.corpus import Utterance
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+    CTM = "ctm"
+    SRT = "srt"
+    VTT = "vtt"
+
+
+class Printer:
+    def __init__(self, style: Format, utterances: Sequence["Utterance"], with_intent: bool) -> None:
+        self.failed = False
+        self._style = style
+        self._with_intent = with_intent
+        self._subtitles = Subtitles(web=style == Format.VTT)
+        files = {utterance.clip.path for utterance in utterances}
+        if style in (Format.SRT, Format.VTT) and len(files) > 1:
+            raise SenoneError(
+                f"Subtitles are for one recording, and there are {len(files):,}. Give one."
+            )
+        self._stems_differ = len({path.stem for path in files}) == len(files)
+
+    def begin(self) -> None:
+        sys.stdout.write(self._subtitles.header)
+
+    def show(self, utterance: "Utterance", heard: Transcript, **more: str) -> None:
+        offset = utterance.clip.offset
+        if self._style == Format.TEXT:
+            print(heard.text)
+        elif self._style == Format.JSONL:
+            row = utterance.fields() | heard.fields(self._with_intent) | more
+            print(json.dumps(row, ensure_ascii=False))
+        elif self._style == Format.CTM:
+            name = PurePath(utterance.name).stem if self._stems_differ else str(utterance.clip.path)
+            items = ((w.word, w.start, w.end, w.confidence) for w in heard.words)
+            sys.stdout.writelines(ctm_lines(name, items, offset))
+        else:
+            sys.stdout.writelines(self._subtitles.cues(word.later(offset) for word in heard.words))
+
+    def fail(self, utterance: "Utterance", error: SenoneError) -> None:
+        self.failed = True
+        print(f"error: {error}", file=sys.stderr)
+        self.show(utterance, NOTHING, error=str(error))

@@ -1,0 +1,181 @@
+"""The commands that use a model. Each calls the Python API and prints the result."""
+
+import importlib.util
+import json
+import sys
+from collections.abc import Iterator
+from enum import StrEnum
+from io import BufferedReader
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+from typer import Argument, Option
+
+import senone
+from senone.cli import reports
+from senone.cli.options import (
+    Corpora,
+    Encoding,
+    GrammarPath,
+    LanguageModel,
+    ModelPath,
+    Sensitivity,
+    app,
+)
+from senone.cli.printing import Format, Printer
+from senone.cli.terminal import bars
+from senone.errors import SenoneError
+from senone.progress import quietly
+from senone.rejection import DEFAULT_SENSITIVITY
+
+if TYPE_CHECKING:
+    from senone import Recognizer, Transcript
+
+Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write in.")]
+
+
+class AlignmentFormat(StrEnum):
+    TEXTGRID = "textgrid"
+    CTM = "ctm"
+    JSONL = "jsonl"
+
+
+@app.command()
+def transcribe(
+    model: ModelPath,
+    sources: Annotated[list[str], Argument(help="Audio files, corpora, or - for standard input.")],
+    lm: LanguageModel = None,
+    grammar: GrammarPath = None,
+    sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    style: Annotated[
+        Format, Option("--format", help="jsonl adds times and intents.")
+    ] = Format.TEXT,
+    rate: Annotated[int, Option(help="Of raw 16-bit mono samples on standard input.")] = 16000,
+    encoding: Encoding = None,
+) -> None:
+    """Print what is said: a line for each recording, or for each utterance on standard input."""
+    from senone.audio import Clip
+    from senone.corpus import Utterance, read_corpus
+
+    live = Utterance("-", Clip(Path("-")))
+    utterances = [
+        utterance
+        for source in sources
+        for utterance in (
+            [live] if source == "-" else read_corpus(source, encoding, transcripts=False)
+        )
+    ]
+    printer = Printer(style, utterances, grammar is not None)
+    recognizer = senone.Recognizer(
+        model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
+    )
+    track = bars if len(utterances) > 1 and not sys.stdout.isatty() else quietly
+    printer.begin()
+    for utterance in track(utterances, "Recognising", len(utterances)):
+        try:
+            if utterance is live:
+                for heard in _listen(recognizer, rate):
+                    printer.show(utterance, heard)
+                    sys.stdout.flush()
+            else:
+                printer.show(utterance, recognizer.transcribe(utterance.clip))
+        except SenoneError as error:
+            if len(utterances) == 1:
+                raise
+            printer.fail(utterance, error)
+    sys.stdout.flush()
+    raise typer.Exit(int(printer.failed))
+
+
+def _listen(recognizer: "Recognizer", raw_rate: int) -> Iterator["Transcript"]:
+    from senone.pcm import read_pipe
+
+    if sys.stdin is None or sys.stdin.isatty():
+        raise SenoneError(
+            "Standard input holds no audio. Pipe some in: arecord -f S16_LE -r 16000 | ..."
+        )
+    rate, blocks = read_pipe(cast(BufferedReader, sys.stdin.buffer), raw_rate)
+    return recognizer.stream(rate).listen(blocks)
+
+
+@app.command("eval")
+def evaluate(
+    model: ModelPath,
+    corpus: Annotated[Path, Argument(help="A corpus with transcripts, or with intents.")],
+    lm: LanguageModel = None,
+    grammar: GrammarPath = None,
+    sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Measure word and character error rates and, with a grammar, intents and slots."""
+    recognizer = senone.Recognizer(
+        model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
+    )
+    score = recognizer.evaluate(corpus, encoding=encoding, track=bars)
+    if as_json:
+        print(json.dumps(reports.score_object(score), ensure_ascii=False))
+    else:
+        print(reports.score_text(score))
+
+
+@app.command()
+def align(
+    model: ModelPath,
+    corpus: Corpora,
+    output: Folder,
+    style: Annotated[AlignmentFormat, Option("--format")] = AlignmentFormat.TEXTGRID,
+    encoding: Encoding = None,
+) -> None:
+    """Time each word and phone of the transcripts, and rank those that look wrong."""
+    from senone.aligning import DOUBTFUL
+
+    results = senone.align(model, corpus, output, format=style.value, encoding=encoding, track=bars)
+    doubtful = sum(own.confidence < DOUBTFUL for _, own in results)
+    print(
+        f"Aligned {len(results):,} utterances. {doubtful:,} look mistranscribed: "
+        f"see {output / 'doubtful.tsv'}"
+    )
+
+
+@app.command()
+def serve(
+    model: ModelPath,
+    lm: LanguageModel = None,
+    grammar: GrammarPath = None,
+    sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    uri: Annotated[
+        str, Option(help="Anyone who can reach it can use it.")
+    ] = "tcp://127.0.0.1:10300",
+    language: Annotated[str | None, Option(help="To announce, if the model names none.")] = None,
+    encoding: Encoding = None,
+) -> None:
+    """Run a Wyoming speech-to-text server, for Home Assistant."""
+    if not importlib.util.find_spec("wyoming"):
+        raise SenoneError(
+            "Serving needs the wyoming package. Install senone again with its serve extra: "
+            'in a copy of its source, pip install ".[serve]"'
+        )
+    from senone import server
+
+    recognizer = senone.Recognizer(
+        model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
+    )
+    if not (language := language or recognizer.model.language):
+        print("warning: Announcing English. For another language, add --language.", file=sys.stderr)
+    server.serve(
+        recognizer,
+        uri,
+        model.stem,
+        language or "en",
+        lambda address: print(f"Listening at {address}", file=sys.stderr, flush=True),
+    )
+
+
+@app.command()
+def info(model: ModelPath) -> None:
+    """Describe a model, and how it was trained."""
+    from senone.modelfile import locate
+
+    print(reports.model_text(senone.load(model), locate(model)))

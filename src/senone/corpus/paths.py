@@ -1,0 +1,62 @@
+"""Finds the audio files that a corpus names."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from senone.audio import SUFFIXES
+from senone.files import naming
+from senone.text import fold
+
+_AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio")
+
+
+class AudioFinder:
+    """A name is relative to the first of `folders` that has it, or to its audio subfolder.
+
+    It may lack its extension, or differ in case or Unicode form, as names do between systems.
+    """
+
+    def __init__(self, *folders: Path) -> None:
+        self._folders = [*folders, *(folders[0] / name for name in _AUDIO_FOLDERS)]
+        self._listing = cache(_listing)
+
+    def __call__(self, name: str) -> Path:
+        """If there is no such file, where it should be."""
+        paths = [folder / name.replace("\\", "/") for folder in self._folders]
+        for path in paths:
+            if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a name that is too long)
+                return path
+        for path in paths:
+            for form in ("NFC", "NFD"):
+                folder = Path(unicodedata.normalize(form, str(path.parent)))
+                if found := self._listing(folder).get(fold(path.name)):
+                    return found
+        return paths[0]
+
+
+def _listing(folder: Path) -> dict[str, Path]:
+    try:
+        files = sorted(path for path in folder.iterdir() if is_audio(path))
+    except (OSError, ValueError):
+        return {}
+    return {fold(name): path for path in files for name in (path.stem, path.name)}
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def walk(folder: Path, visited: set[str] | None = None) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder and its files, without hidden ones. Follows links, but enters a folder once."""
+    visited = set() if visited is None else visited
+    if (real := os.path.realpath(folder)) in visited:
+        return
+    visited.add(real)
+    with naming(folder, "list"):
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    yield folder, [path for path in entries if not path.is_dir()]
+    for path in filter(Path.is_dir, entries):
+        yield from walk(path, visited)

@@ -1,0 +1,103 @@
+"""Fits a transcript of any length to scores, though it may not be quite what was said.
+
+Words that were not said are skipped. Speech that was not written down passes as a pause, because
+a pause never scores far below the best senone.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.alignment import Alignment
+from senone.arrays import Bools, Floats, Ints
+from senone.features import FRAMES_PER_SECOND
+from senone.graph.expand import expand
+from senone.graph.transcript import FIRST_PHONE, FIRST_WORD, NEXT_STATE, Variants, transcript_graph
+from senone.hmm import BEGINS_WORD, SILENCE, THREE_STATE, Topology, Tree
+from senone.model import Decoding
+from senone.network import Network
+from senone.search import Limits, Search
+
+_BEAM = 60.0  # In the graph's nats. It also bounds how many words can be skipped at once.
+_GARBAGE_NATS_PER_SECOND = 100.0
+_LEAST_UNWRITTEN_SECONDS = 0.2
+_EVEN_ODDS, _STEEPNESS = 0.6, 3.0
+
+
+class Acoustics(NamedTuple):
+    """How to read some model's scores."""
+
+    tree: Tree
+    topology: Topology
+    frames_per_step: int
+    scores_per_nat: float  # Of the graph's costs.
+    garbage: float  # The most that a pause scores below the best senone, at a step.
+
+    @staticmethod
+    def of(
+        network: Network, tree: Tree, topology: Topology, decoding: Decoding, frames_per_step: int
+    ) -> "Acoustics":
+        scale = decoding.lm_weight / network.nats_per_score
+        # Scores of overlapping steps count the same evidence several times.
+        overlap = network.stride / frames_per_step
+        garbage = _GARBAGE_NATS_PER_SECOND * scale * network.stride / FRAMES_PER_SECOND
+        return Acoustics(tree, topology, frames_per_step, scale * overlap, garbage)
+
+
+class Fitting(NamedTuple):
+    """`words` and `unwritten` have an entry for each phone and pause of the alignment."""
+
+    alignment: Alignment
+    words: Ints  # Which word the phone is in, or -1.
+    unwritten: Bools  # A pause that holds speech.
+    confidences: Floats  # Of each word of the transcript: 0 if it was skipped.
+
+    @property
+    def confidence(self) -> float:
+        """That of the worst word, and at most a half for each stretch of unwritten speech."""
+        return float(self.confidences.min(initial=1) * 0.5 ** self.unwritten.sum())
+
+
+def force(words: Sequence[Variants], scores: Iterable[Ints], acoustics: Acoustics) -> Fitting:
+    """`scores` are int32 blocks of (steps, senones), which are changed."""
+    tree, topology, stride, scale, garbage = acoustics
+    inner_label = NEXT_STATE if topology == THREE_STATE else 0
+    graph = expand(transcript_graph(words, may_skip=True), tree, topology, inner_label)
+    search = Search(graph.weigh(scale), Limits(round(_BEAM * scale)))
+    nothing = np.array([SILENCE])
+    silence = tree.senones(nothing, nothing, nothing)[0]
+    flags = [np.zeros(1, bool)]
+    for block in scores:
+        floor = block.max(axis=1, keepdims=True) - round(garbage)
+        flags.append((block[:, silence] < floor).all(axis=1))
+        block[:, silence] = np.maximum(block[:, silence], floor)
+        search.advance(block)
+    path = search.finish()
+    is_phone = (path.labels >= FIRST_PHONE) & (path.labels < FIRST_WORD)
+    at = np.flatnonzero(is_phone & (path.steps[:-1] < path.steps[-1]))
+    phones, edges = path.labels[at] - FIRST_PHONE, path.steps[np.r_[at, -1]].astype(np.int64)
+    starts = edges[:-1, None] * stride + np.minimum(np.arange(len(THREE_STATE)), stride)
+    if inner_label:
+        starts = path.steps[np.minimum(at[:, None] + np.arange(len(topology)), len(is_phone))]
+    numbers, word = [], -1
+    for label in path.labels.tolist():
+        if label >= FIRST_WORD:
+            word = label - FIRST_WORD - 1
+        elif label >= FIRST_PHONE:
+            word += bool((label - FIRST_PHONE) & BEGINS_WORD)
+            numbers.append(-1 if label == FIRST_PHONE + SILENCE else word)
+    owners = np.array(numbers[: len(at)], int)
+    speech = np.diff(np.concatenate(flags).cumsum()[edges]) * stride / FRAMES_PER_SECOND
+    misfits = np.diff(path.misfits[np.r_[at, -1]]).astype(np.uint32) / garbage
+    steps, misfit = (
+        np.bincount(owners + 1, own, len(words) + 1)[1:] for own in (np.diff(edges), misfits)
+    )
+    # A word that fits no better than garbage is most likely wrong.
+    odds = (misfit / np.maximum(steps, 1) / _EVEN_ODDS) ** _STEEPNESS
+    return Fitting(
+        Alignment(phones, starts, int(edges[-1]) * stride),
+        owners,
+        (owners < 0) & (speech >= _LEAST_UNWRITTEN_SECONDS),
+        np.where(steps > 0, 1 / (1 + odds), 0),
+    )

@@ -1,0 +1,111 @@
+"""A CTC model of letters, such as wav2vec2, as a teacher: on its own, or through our search."""
+
+import itertools
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from senone.arrays import Floats, Ints
+from senone.decoder import Decoder
+from senone.errors import SenoneError
+from senone.files import PathLike
+from senone.grammar import Grammar, read_grammar
+from senone.graph.ctc import expand_ctc
+from senone.hmm import SILENCE_NAME
+from senone.language import compile_language
+from senone.lexicon import Lexicon
+from senone.lm import NGram, read_lm
+from senone.model import Decoding
+from senone.precision import fastest_dtype
+from senone.pronouncer import Pronouncer
+from senone.text import fold
+from senone.transcript import Transcript, Word
+
+_DECODING = Decoding(lm_weight=1.0, word_penalty=0.0, beam=25.0, pause_probability=0.5)
+_NATS_PER_SCORE = 1 / 64
+_FLOOR = -12.0  # These models are too sure of a misspelling for any language model to undo it.
+_LEAST_SAMPLES = 1600
+
+
+class CtcTeacher:
+    sample_rate = 16000
+    batch_size = 1
+
+    def __init__(
+        self,
+        name: str,
+        lm: PathLike | None,
+        grammar: PathLike | None,
+        language: str | None,
+        encoding: str | None,
+    ) -> None:
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        auto: Any = transformers
+        self._extractor = auto.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
+        tokenizer = auto.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = auto.AutoModelForCTC.from_pretrained(name, trust_remote_code=False)
+        self._model = model.to(device, fastest_dtype(device)).eval()
+        if getattr(tokenizer, "word_delimiter_token", None) not in tokenizer.get_vocab():
+            raise SenoneError(f"{name}: does not write letters and spaces. Use a wav2vec2 model.")
+        self._blank, self._space = tokenizer.pad_token_id, tokenizer.word_delimiter_token_id
+        self._letters = {n: token for token, n in tokenizer.get_vocab().items() if len(token) == 1}
+        self._letters.pop(self._space, None)
+        self._step_seconds = getattr(model.config, "inputs_to_logits_ratio", 320) / self.sample_rate
+        self._decoder = None
+        if lm and grammar:
+            raise SenoneError("There is both a language model and a grammar. Give only one.")
+        if lm:
+            self._decoder = self._compile(read_lm(lm, (), encoding, language))
+        elif grammar:
+            self._decoder = self._compile(read_grammar(grammar, (), language, encoding))
+
+    def _compile(self, source: NGram | Grammar) -> Decoder:
+        phones = {SILENCE_NAME: self._blank} | {fold(own): n for n, own in self._letters.items()}
+        senones = np.array(list(phones.values()))
+        expand = partial(expand_ctc, senones=senones, blank=self._blank, space=self._space)
+        language = compile_language(source, Pronouncer(Lexicon(), list(phones)), 0.5, expand)
+        language.warn()
+        return Decoder(language, _DECODING, _NATS_PER_SCORE, self._step_seconds)
+
+    def __call__(self, pieces: Sequence[Ints]) -> list[Transcript]:
+        read = self._search if self._decoder else self._greedy
+        return [read(self._log_chances(own), len(own) / self.sample_rate) for own in pieces]
+
+    @torch.inference_mode()
+    def _log_chances(self, samples: Ints) -> Floats:
+        floats = np.pad(samples / np.float32(1 << 15), (0, max(0, _LEAST_SAMPLES - len(samples))))
+        inputs = self._extractor(floats, sampling_rate=self.sample_rate, return_tensors="pt")
+        logits = self._model(**inputs.to(self._model.device, self._model.dtype)).logits
+        chances: Floats = logits[0].float().log_softmax(1).cpu().numpy()
+        return chances
+
+    def _search(self, log_chances: Floats, seconds: float) -> Transcript:
+        assert self._decoder
+        # The last word needs its space, which a model may not write at the very end.
+        ending = np.full(log_chances.shape[1], _FLOOR)
+        ending[[self._blank, self._space]] = 0
+        nats = np.maximum(np.vstack((log_chances, ending)), _FLOOR)
+        search = self._decoder.search()
+        search.advance(np.rint(nats / _NATS_PER_SCORE).astype(np.int32))
+        return self._decoder.read(search.finish(), seconds)
+
+    def _greedy(self, log_chances: Floats, seconds: float) -> Transcript:
+        """A word is as sure as its least sure letter."""
+        best, chances = log_chances.argmax(axis=1).tolist(), np.exp(log_chances.max(axis=1))
+        runs = [
+            (token, list(steps))
+            for token, steps in itertools.groupby(range(len(best)), best.__getitem__)
+        ]
+        words = []
+        for _, group in itertools.groupby(runs, lambda run: run[0] == self._space):
+            if letters := [(token, steps) for token, steps in group if token in self._letters]:
+                first, end = letters[0][1][0], letters[-1][1][-1] + 1
+                times = (min(seconds, round(step * self._step_seconds, 6)) for step in (first, end))
+                sure = min(float(chances[steps].max()) for _, steps in letters)
+                text = "".join(self._letters[token] for token, _ in letters)
+                words.append(Word(text, next(times), next(times), round(sure, 3)))
+        return Transcript.of(words)

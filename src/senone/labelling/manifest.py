@@ -1,0 +1,198 @@
+"""Cuts recordings into pieces, has them labelled, and keeps each result as it comes."""
+
+import hashlib
+import importlib.util
+import itertools
+import json
+import logging
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from senone.arrays import Ints
+from senone.cache import source_code
+from senone.corpus import Corpora, Utterance, read_corpora
+from senone.errors import SenoneError
+from senone.features import FRAMES_PER_SECOND, LogMel
+from senone.files import PathLike, check_writable, naming, write_atomically
+from senone.labelling.teacher import OwnTeacher, Teacher
+from senone.modelfile import SUFFIX, locate
+from senone.numerals import check_language
+from senone.pauses import is_steady, loudness, pieces
+from senone.progress import Track, quietly
+from senone.recognizer import Recognizer
+from senone.transcript import NOTHING, Transcript
+
+_log = logging.getLogger(__name__)
+
+_Row = dict[str, Any]
+_Piece = tuple[_Row, Ints | None]  # No samples if it cannot hold speech.
+
+
+def label(
+    teacher: PathLike,
+    corpus: Corpora,
+    output: PathLike,
+    *,
+    lm: PathLike | None = None,
+    grammar: PathLike | None = None,
+    language: str | None = None,
+    encoding: str | None = None,
+    track: Track = quietly,
+) -> list[dict[str, Any]]:
+    """Write a manifest of what `teacher` hears in `corpus`, and return its rows.
+
+    The teacher is a senone model, or the name or folder of a Hugging Face CTC or Whisper model.
+    If a run is interrupted, the same call carries on from where it stopped.
+    """
+    check_language(language)
+    target = Path(output)
+    utterances = read_corpora(corpus, encoding, transcripts=False)
+    _check_replaceable(target)
+    check_writable(target)
+    model = locate(teacher)
+    model_file = model.is_file() or model.suffix == SUFFIX
+    if model_file:
+        chosen: Teacher = OwnTeacher(Recognizer(model, lm=lm, grammar=grammar, encoding=encoding))
+    elif all(map(importlib.util.find_spec, ("torch", "transformers"))):
+        from senone.labelling.hugging_face import load_teacher
+
+        chosen = load_teacher(str(teacher), lm, grammar, language, encoding)
+    else:
+        raise SenoneError(
+            f"{teacher}: no such file. For a Hugging Face model, install senone again with its "
+            'teachers extra: in a copy of its source, pip install ".[teachers]"'
+        )
+    name = model.name if model.exists() else str(teacher)
+    sources = [model, *sorted(model.glob("*")), *(Path(own) for own in (lm, grammar) if own)]
+    settings = [source_code("**/*.py"), name, language, encoding, *map(_version, sources)]
+    journal = _Journal(target, settings)
+    faults: list[str] = []
+
+    def cut_all() -> Iterator[_Piece]:
+        for utterance in track(utterances, "Labelling", len(utterances)):
+            try:
+                yield from _cut(utterance, chosen.sample_rate, target.parent)
+            except SenoneError as error:
+                faults.append(str(error))
+
+    rows = []
+    waiting = cut_all()
+    while batch := list(itertools.islice(waiting, chosen.batch_size)):
+        key = _digest([(row, 0 if own is None else _digest(own)) for row, own in batch])
+        if (done := journal.get(key)) is None:
+            heard = deque(chosen([own for _, own in batch if own is not None]))
+            done = [
+                _finish(row, NOTHING if own is None else heard.popleft(), name)
+                for row, own in batch
+            ]
+            journal.add(key, done)
+        rows += done
+    if 2 * len(faults) > len(utterances):
+        raise SenoneError(f"Most of the audio is unreadable: {faults[0]}")
+    for fault in faults:
+        _log.warning("Left out %s", fault)
+    write_atomically(target, "".join(map(_line, rows)).encode())
+    journal.remove()
+    return rows
+
+
+def _check_replaceable(target: Path) -> None:
+    with naming(target, "write"):
+        if target.is_file():
+            with target.open("rb") as file:
+                if not all(b'"machine":' in line for line in file if line.strip()):
+                    raise SenoneError(
+                        f"{target}: exists, and is not only machine labels. Choose another name."
+                    )
+
+
+def _cut(utterance: Utterance, rate: int, folder: Path) -> Iterator[_Piece]:
+    """Reads a long recording twice, so as never to hold more than a piece of it."""
+    clip, hop = utterance.clip, rate // FRAMES_PER_SECOND
+    spectra, levels, first, count = LogMel(rate), [], [], 0
+    with clip.read(rate) as (_, blocks):
+        for block in blocks:
+            levels.append(loudness(spectra.push(block)))
+            if (count := count + len(block)) <= 30 * rate:
+                first.append(block)
+    level = np.concatenate([*levels, loudness(spectra.finish())])
+    edges = list(pieces(level))
+    try:
+        path = os.path.relpath(os.path.realpath(clip.path), os.path.realpath(folder))
+    except ValueError:  # They are on different drives.
+        path = os.path.realpath(clip.path)
+    with clip.read(rate) as (_, blocks):
+        lengths = [(end - start) * hop for start, end in edges]
+        for (start, end), samples in zip(
+            edges, _regroup(first if count <= 30 * rate else blocks, lengths), strict=False
+        ):
+            row: _Row = {
+                "audio_filepath": Path(path).as_posix(),
+                "offset": round(clip.offset + start / FRAMES_PER_SECOND, 6),
+                "duration": (end - start) / FRAMES_PER_SECOND,
+            }
+            row |= {"speaker": utterance.speaker} if utterance.speaker else {}
+            yield row, None if is_steady(level[start:end]) else samples
+
+
+def _regroup(blocks: Iterable[Ints], lengths: list[int]) -> Iterator[Ints]:
+    source, held = iter(blocks), np.zeros(0, np.int16)
+    for length in lengths:
+        while len(held) < length and (block := next(source, None)) is not None:
+            held = np.concatenate((held, block))
+        yield held[:length]
+        held = held[length:]
+
+
+def _finish(row: _Row, heard: Transcript, teacher: str) -> _Row:
+    return row | heard.fields(with_intent=heard.intent is not None) | {"machine": teacher}
+
+
+def _line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) + "\n"
+
+
+def _version(path: Path) -> tuple[str, int, int] | None:
+    return (
+        (str(path), (status := path.stat()).st_size, status.st_mtime_ns) if path.is_file() else None
+    )
+
+
+def _digest(value: object) -> str:
+    data = value.tobytes() if isinstance(value, np.ndarray) else json.dumps(value).encode()
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+class _Journal:
+    """A file beside the output, with a line for each batch that is done."""
+
+    def __init__(self, target: Path, settings: object) -> None:
+        self._path = target.with_name(f".{target.name}.unfinished")
+        self._settings = _digest(settings)
+        self._done: dict[str, list[_Row]] = {}
+        with naming(self._path, "read"):
+            lines = self._path.read_bytes().splitlines() if self._path.exists() else []
+        for line in lines:
+            try:
+                settings, key, rows = json.loads(line)
+            except ValueError:  # A kill cut it short.
+                continue
+            if settings == self._settings:
+                self._done[key] = rows
+        if self._done:
+            _log.info("Resuming: %d pieces are done.", sum(map(len, self._done.values())))
+
+    def get(self, key: str) -> list[_Row] | None:
+        return self._done.get(key)
+
+    def add(self, key: str, rows: list[_Row]) -> None:
+        with naming(self._path, "write"), self._path.open("ab") as file:
+            file.write(b"\n" + json.dumps([self._settings, key, rows]).encode())
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)

@@ -1,0 +1,27 @@
+"""What labelling needs of a recogniser."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from senone.arrays import Ints
+from senone.recognizer import Recognizer
+from senone.transcript import Transcript
+
+
+class Teacher(Protocol):
+    sample_rate: int
+    batch_size: int
+
+    def __call__(self, pieces: Sequence[Ints]) -> list[Transcript]:
+        """Each piece is int16 samples, and at most 25 s long."""
+
+
+class OwnTeacher:
+    batch_size = 1
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        self.sample_rate = recognizer.model.front_end.sample_rate
+        self._recognizer = recognizer
+
+    def __call__(self, pieces: Sequence[Ints]) -> list[Transcript]:
+        return [self._recognizer.transcribe(samples) for samples in pieces]

@@ -1,0 +1,95 @@
+"""Samples that arrive as bytes, from a pipe or a socket, where nothing can be read twice."""
+
+import itertools
+import struct
+from collections.abc import Iterator
+from io import BufferedReader
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from senone.errors import SenoneError
+
+MAX_CHANNELS = 64
+_BLOCK = 1 << 16
+_MAX_HEADER = 1 << 24
+_UNKNOWN_SIZE = 0x7FFF0000  # From here up: what programs write when they cannot go back.
+_INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
+_CONTAINERS = (b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"NIST", b".snd", b"RF64")
+
+
+class Pcm(NamedTuple):
+    """Little-endian, with channels interleaved. As in WAV, one-byte samples are unsigned."""
+
+    rate: int
+    width: int = 2
+    channels: int = 1
+    is_float: bool = False
+
+
+class PcmDecoder:
+    """Takes any number of bytes at a time, and gives whole frames."""
+
+    def __init__(self, pcm: Pcm) -> None:
+        widths = (4, 8) if pcm.is_float else (1, 2, 3, 4)
+        if pcm.width not in widths or not 1 <= pcm.channels <= MAX_CHANNELS:
+            raise SenoneError(
+                f"Cannot read {pcm.channels} channel(s) of {pcm.width}-byte samples. "
+                "Send 16-bit mono."
+            )
+        self._pcm = pcm
+        self._spare = b""
+
+    def push(self, data: bytes | bytearray | memoryview) -> NDArray[Any]:
+        _, width, channels, is_float = self._pcm
+        data = self._spare + data
+        whole = len(data) - len(data) % (width * channels)
+        data, self._spare = data[:whole], data[whole:]
+        samples: NDArray[Any]
+        if is_float or width in (2, 4):
+            samples = np.frombuffer(data, f"<{'f' if is_float else 'i'}{width}")
+        else:
+            padded = np.zeros((whole // width, 4), np.uint8)
+            padded[:, -width:] = np.frombuffer(data, np.uint8).reshape(-1, width)
+            padded[:, -1] ^= 0x80 * (width == 1)
+            samples = padded.view("<i4").ravel()
+        return samples if channels == 1 else samples.reshape(-1, channels)
+
+
+def read_pipe(pipe: BufferedReader, raw_rate: int) -> tuple[int, Iterator[NDArray[Any]]]:
+    """The rate and the samples of WAV, or else of raw 16-bit mono, given as soon as they come."""
+    start = pipe.read(4)
+    if start in _CONTAINERS:
+        raise SenoneError(
+            "Standard input holds neither WAV nor raw samples. Name the file instead, or convert "
+            "it: ffmpeg -i FILE -f wav - | senone ..."
+        )
+    pcm, size = _wav_header(pipe) if start == b"RIFF" else (Pcm(raw_rate), None)
+
+    def blocks(left: int | None) -> Iterator[bytes]:
+        while block := pipe.read1(_BLOCK if left is None else min(left, _BLOCK)):
+            left = None if left is None else left - len(block)
+            yield block
+
+    data = itertools.chain([] if start == b"RIFF" else [start], blocks(size))
+    return pcm.rate, map(PcmDecoder(pcm).push, data)
+
+
+def _wav_header(pipe: BufferedReader) -> tuple[Pcm, int | None]:
+    pipe.read(8)
+    pcm = None
+    while len(head := pipe.read(8)) == 8:
+        name, size = struct.unpack("<4sI", head)
+        if name == b"data" and pcm:
+            return pcm, size if 0 < size < _UNKNOWN_SIZE else None
+        body = pipe.read(min(size + size % 2, _MAX_HEADER))
+        if name == b"fmt " and len(body) >= 16:
+            coding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", body)
+            coding = int.from_bytes(body[24:26], "little") if coding == _EXTENSIBLE else coding
+            if coding in (_INTEGER, _FLOAT):
+                pcm = Pcm(rate, -(-bits // 8), channels, coding == _FLOAT)
+    raise SenoneError(
+        "Standard input is WAV that is cut short or compressed. Convert it: "
+        "ffmpeg -i FILE -f wav - | senone ..."
+    )

@@ -1,0 +1,181 @@
+"""Trains one network, far enough to compare it with others and then, if it wins, to the end."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from senone.arrays import Ints
+from senone.graph.expand import expand
+from senone.hmm import topology_for
+from senone.language import Language, compile_language
+from senone.lm import NGram
+from senone.model import Model, Provenance
+from senone.progress import Track
+from senone.training import machine
+from senone.training.cepstra import Cepstra
+from senone.training.checkpoints import Checkpoints
+from senone.training.dataset import Aligned, is_syllabic, seconds_of, speakers_of
+from senone.training.examples import Examples
+from senone.training.finetuning import FINISHING_SHARE
+from senone.training.fitting import Fit
+from senone.training.heldout import Evaluation, untuned_decoding
+from senone.training.listener import Listener
+from senone.training.loop import Data
+from senone.training.material import Material
+from senone.training.quantize import quantize
+from senone.training.recipe import Recipe
+from senone.training.tying import grow_tree
+from senone.training.variants import pause_probability
+
+_log = logging.getLogger(__name__)
+
+_CHECKING_SHARE = 0.85  # Of the passes that are left.
+_DRAFT_PASSES = 0.5
+_LEAST_CHECKED = 20
+_SUSPECT, _MOST_SUSPECTS = 0.03, 0.25
+
+
+class Plan(NamedTuple):
+    """What all the attempts of a run share."""
+
+    material: Material
+    recipe: Recipe
+    seed: int
+    lm: NGram
+    unseen_lm: NGram  # The same, but one estimated from transcripts has not seen those held out.
+    held: list[int]
+    held_speakers: int
+    suspects: set[int]  # Utterances found to be mistranscribed.
+    rng: np.random.Generator
+    track: Track
+
+    def compile(self, source: NGram, model: Model) -> Language:
+        expansion = partial(expand, tree=model.tree, topology=model.topology)
+        return compile_language(
+            source, self.material.pronouncer, model.decoding.pause_probability, expansion
+        )
+
+
+class Attempt:
+    """Learns from the transcribed speech and from `labels`, afresh or from the model `start`."""
+
+    def __init__(
+        self, plan: Plan, labels: Aligned, start: Model | None, checkpoints: Checkpoints
+    ) -> None:
+        self._plan, self._labels = plan, labels
+        material, human = plan.material, plan.material.aligned
+        self._aligned = aligned = [*human, *labels]
+        recordings = [recording for recording, _ in aligned]
+        hours = seconds_of(recordings) / 3600
+        if start:
+            recipe = plan.recipe.continuing(start, hours)
+        else:  # Labels that will be made again are not worth learning for long.
+            relabels = labels and material.unlabelled and plan.recipe.multitask.rounds > 1
+            recipe = plan.recipe.sized(hours, _DRAFT_PASSES if relabels else 1)
+        self._recipe = recipe
+        stride = recipe.network.stride
+        if start:
+            self._tree, self._decoding = start.tree, start.decoding
+        else:
+            cepstra, phones = Cepstra(recordings), len(material.phones)
+            statistics = ((cepstra(recording), own) for recording, own in aligned)
+            senones = 0 if is_syllabic(recordings, phones) else int(recipe.tree.senones)
+            self._tree = grow_tree(statistics, phones, topology_for(stride), stride, senones)
+            self._decoding = untuned_decoding(recipe, pause_probability(human))
+        self._held_out = None
+        self._examples = Examples(
+            aligned,
+            self._tree,
+            material.front_end,
+            stride,
+            recipe.augment,
+            material.noises,
+            plan.rng,
+        )
+        self._two_tasks = bool(human and labels and recipe.multitask.method == "heads")
+        data, _ = self._data(plan.held)
+        self.fit = Fit(
+            data,
+            self._data(plan.held, [recording.frames for recording in material.unlabelled])[0],
+            self._examples.targets(),
+            *(recipe, plan.rng, plan.track),
+            start=start.network if start else None,
+            two_tasks=self._two_tasks,
+            checkpoints=checkpoints,
+        )
+        self.language = plan.compile(plan.lm, self.model())
+        if not (start or labels):
+            self.language.warn()
+            self.fit.run("First passes", _CHECKING_SHARE, data)
+            self._find_mistranscribed()
+        self.fit.run("Fine-tuning", FINISHING_SHARE, *self._data(plan.held))
+        if plan.held:
+            model = self.model()
+            unseen = (
+                self.language if plan.unseen_lm is plan.lm else plan.compile(plan.unseen_lm, model)
+            )
+            evaluation = Evaluation([recordings[i] for i in plan.held], material.front_end, unseen)
+            self._decoding, self._held_out = evaluation.tune(
+                model.network, self.fit.network, self._decoding, plan.held_speakers, plan.track
+            )
+
+    def model(self) -> Model:
+        """As it stands now."""
+        plan, material, inputs = self._plan, self._plan.material, self._plan.material.inputs
+        used = [own for i, (own, _) in enumerate(material.aligned) if i not in plan.suspects]
+        provenance = Provenance(
+            *(len(used), speakers_of(used), seconds_of(used), plan.seed, self._recipe.settings()),
+            *(self._held_out, machine.trusted_seconds(self._labels), inputs.start is not None),
+        )
+        return Model(
+            material.front_end,
+            quantize(self.fit.network, self._recipe.quantize),
+            *(material.phones, self._tree, inputs.lexicon, plan.lm),
+            *(self._decoding, provenance, inputs.language),
+        )
+
+    def finish(self) -> Model:
+        self.fit.run("Finishing", 0, *self._data(()))
+        return self.model()
+
+    def _data(
+        self, without: Sequence[int], unlabelled: Sequence[Ints] = ()
+    ) -> tuple[Data, Data | None]:
+        """That of the first task, and of the machine's if it has its own."""
+        count = len(self._plan.material.aligned)
+        human = sorted(set(range(count)) - set(without) - self._plan.suspects)
+        labelled = list(range(count, len(self._aligned)))
+
+        def data(indices: list[int], extra: Sequence[Ints] = ()) -> Data:
+            frames = sum(len(self._aligned[index][0].frames) for index in indices)
+            one_pass = partial(self._examples.one_pass, indices, extra)
+            return Data(one_pass, frames // self._recipe.network.stride + 1)
+
+        if self._two_tasks:
+            return data(human, unlabelled), data(labelled)
+        return data(human + labelled, unlabelled), None
+
+    def _find_mistranscribed(self) -> None:
+        """By now the network knows the sounds, but has not yet learnt any mistake by heart."""
+        plan, aligned = self._plan, self._aligned
+        if len(aligned) < _LEAST_CHECKED or not self.fit.history:
+            return
+        listener = Listener(self.model())
+        fittings = (listener.fit(own) for own, _ in plan.track(aligned, "Checking", len(aligned)))
+        suspects = [
+            i for i, own in enumerate(fittings) if own.confidence < _SUSPECT or own.unwritten.any()
+        ]
+        if len(suspects) > _MOST_SUSPECTS * len(aligned):  # The fault is as likely the network's.
+            _log.info("The network is still too weak to check the transcripts.")
+            return
+        skips = plan.material.findings.skips
+        for index in suspects:
+            skips.add(
+                "that seem to be mistranscribed (`senone align` shows where)",
+                aligned[index][0].name,
+            )
+        plan.suspects.update(suspects)
+        skips.warn()

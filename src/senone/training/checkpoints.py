@@ -1,0 +1,136 @@
+"""Saves the progress of training, so that the same command resumes it.
+
+Training is deterministic, so a run that resumes simply starts again and skips what was saved. A
+folder's name is a digest of everything that its contents depend on, and files are replaced whole,
+so two runs at once can only write the same thing.
+"""
+
+import contextlib
+import io
+import logging
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from senone import container
+from senone.cache import cache_folder, source_code
+from senone.errors import SenoneError
+from senone.progress import Track, quietly
+
+_log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_SAVES = 5.0
+_KEPT_SECONDS = 14 * 24 * 3600
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: Any, /) -> object: ...
+
+
+class _Shared:
+    def __init__(self) -> None:
+        self.folders: set[Path] = set()
+        self.saved_at = time.monotonic()
+        self.said: set[str] = set()
+
+
+class Checkpoints:
+    """One made with no arguments saves nothing."""
+
+    def __init__(self, folder: Path | None = None, shared: _Shared | None = None) -> None:
+        self._folder = folder
+        self._shared = shared or _Shared()
+
+    @staticmethod
+    def in_cache() -> "Checkpoints":
+        root = cache_folder("training")
+        with contextlib.suppress(OSError):
+            for folder in root.iterdir():
+                if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                    shutil.rmtree(folder, ignore_errors=True)
+        versions = source_code("**/*.py"), torch.__version__, np.__version__
+        machine = torch.get_num_threads(), torch.backends.cpu.get_cpu_capability()
+        return Checkpoints(root / "run").keyed((versions, machine))
+
+    def keyed(self, settings: object, arrays: Iterable[Any] = ()) -> "Checkpoints":
+        """Those for work that also depends on `settings`, by its repr, and on `arrays`."""
+        if self._folder is None:
+            return self
+        text = repr((self._folder.name, settings)).encode(errors="backslashreplace")
+        key = container.digest(text, {str(index): array for index, array in enumerate(arrays)})
+        self._shared.folders.add(folder := self._folder.with_name(key.hex()[:32]))
+        return Checkpoints(folder, self._shared)
+
+    def discard(self) -> None:
+        """Remove these and all their relatives."""
+        for folder in self._shared.folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def repeat(
+        self,
+        name: str,
+        times: int,
+        step: Callable[[Sequence[Any]], Any],
+        rng: np.random.Generator,
+        parts: Sequence[Stateful] = (),
+        track: Track = quietly,
+    ) -> list[Any]:
+        """Call `step` with its earlier results, until it returns None. It changes only `parts`.
+
+        Results are made of tensors, numbers, lists and tuples.
+        """
+        results = self._load(name, rng, parts)
+        for _ in track(range(len(results), times), name, times - len(results)):
+            if (result := step(results)) is None:
+                break
+            results.append(result)
+            if self._folder and time.monotonic() - self._shared.saved_at > _SECONDS_BETWEEN_SAVES:
+                self._save(self._folder / name, results, rng, parts)
+        return results
+
+    def _load(self, name: str, rng: np.random.Generator, parts: Sequence[Stateful]) -> list[Any]:
+        if self._folder is None:
+            return []
+        try:
+            data = container.read(self._folder / name)[1]["state"].tobytes()
+        except (OSError, ValueError, KeyError):
+            return []
+        state: Mapping[str, Any] = torch.load(io.BytesIO(data), "cpu", weights_only=True)
+        self._say_once(logging.INFO, "Resuming an earlier run.")
+        for part, own in zip(parts, state["parts"], strict=True):
+            part.load_state_dict(own)
+        rng.bit_generator.state = state["numpy"] | {
+            "state": {key: int(value) for key, value in state["numpy"]["state"].items()}
+        }
+        torch.set_rng_state(state["torch"])
+        return list(state["results"])
+
+    def _save(
+        self, path: Path, results: list[Any], rng: np.random.Generator, parts: Sequence[Stateful]
+    ) -> None:
+        generator = dict(rng.bit_generator.state)
+        # As text, because torch's safe loader has no 128-bit integers.
+        generator["state"] = {key: str(value) for key, value in generator["state"].items()}
+        state = {"results": results, "numpy": generator, "torch": torch.get_rng_state()}
+        torch.save(state | {"parts": [part.state_dict() for part in parts]}, data := io.BytesIO())
+        try:
+            path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            container.write(path, b"{}", {"state": np.frombuffer(data.getbuffer(), np.uint8)})
+        except (OSError, SenoneError) as error:
+            self._say_once(logging.WARNING, f"Going on without saving progress: {error}")
+        self._shared.saved_at = time.monotonic()
+
+    def _say_once(self, level: int, message: str) -> None:
+        if message[:20] not in self._shared.said:
+            self._shared.said.add(message[:20])
+            _log.log(level, "%s", message)
+
+
+NO_CHECKPOINTS = Checkpoints()

@@ -1,0 +1,44 @@
+"""Turns an integer network back into a float one, to train it further."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from senone.network import Network
+from senone.training.network import Affine, FloatNetwork
+
+_WEIGHT_SIZE = 0.12  # What trained, normalised layers settle at. The size of updates assumes it.
+
+
+@torch.no_grad()
+def restore(network: FloatNetwork, source: Network, inputs: Tensor, present: Tensor) -> None:
+    """Give a network with no hidden layers those of `source`, and its output layer.
+
+    Where layers are normalised, the batch `inputs` supplies the statistics.
+    """
+    for index, stored in enumerate(source.layers):
+        is_output = stored is source.layers[-1]
+        scales = stored.scales * (source.levels.one if index else 1)
+        weight = torch.tensor(stored.weights * scales[:, None].astype(np.float32)).to(network.mean)
+        bias = torch.tensor(stored.biases).to(weight)
+        if not index:  # Its inputs are standardised.
+            weight, bias = weight / network.scale, bias + weight @ network.mean
+        normalize = network.settings.batch_norm and not is_output
+        taps = len(stored.taps)
+        layer = Affine(weight.shape[1] // taps, taps // 2, len(weight), normalize, is_output)
+        layer.to(weight.device)
+        layer.weight.copy_(weight)
+        if is_output:
+            network.output = layer
+            layer.set_bias(bias, weight)
+            continue
+        network.grow(inputs, present, layer)
+        sample = network.top_inputs(inputs, present)
+        if layer.norm is None:
+            layer.set_bias(bias, sample)
+            continue
+        gains = weight.square().mean(dim=1).sqrt().clamp(min=1e-20) / _WEIGHT_SIZE
+        layer.weight.div_(gains[:, None])
+        layer.set_bias(bias / gains, sample)
+        layer.norm.weight.mul_(gains)
+        layer.norm.bias.mul_(gains)

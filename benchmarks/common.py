@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from senone.corpus import read_corpus
 from senone.lexicon import read_lexicon
 from senone.lm import read_lm
@@ -33,3 +35,8 @@ def header(*cells):
 
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def read_samples(clip, rate=16000):
+    with clip.read(rate) as (_, blocks):
+        return np.concatenate([np.zeros(0, np.int16), *blocks])

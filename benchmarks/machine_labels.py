@@ -1,4 +1,4 @@
-"""What untranscribed audio adds to a small corpus: LibriSpeech's 1.3 hours, and 4 more without text.
+"""What untranscribed audio adds to a small corpus: 1.3 hours of LibriSpeech, and 4 without text.
 
 `small` and `self-taught` use the default recipe. `table` compares the ways of using machine labels,
 on a smaller network with fewer passes; its teacher is the model that `small` saved, and it adds a
@@ -47,14 +47,19 @@ def area_under_roc(scores, right):
 
 def calibration_error(scores, right):
     """The expected gap between confidence and accuracy, in ten equal bins."""
-    return np.abs(np.bincount(np.minimum(scores * 10, 9).astype(int), scores - right)).sum() / len(right)
+    return np.abs(np.bincount(np.minimum(scores * 10, 9).astype(int), scores - right)).sum() / len(
+        right
+    )
 
 
 class Tests:
     def __init__(self, folder):
         def recordings(name, step):
             utterances = read_corpus(folder / f"{name}.jsonl")[::step]
-            return [Recording("", None, u.text.split(), [], read_frames(u.clip, 16000)) for u in utterances]
+            return [
+                Recording("", None, u.text.split(), [], read_frames(u.clip, 16000))
+                for u in utterances
+            ]
 
         self.sets = recordings("extra", 3), recordings("dev", 1)
         self.started = time.process_time()

@@ -2,6 +2,7 @@
 
 import json
 
+import common
 import numpy as np
 import soundfile
 
@@ -10,8 +11,7 @@ from senone.hmm import SILENCE, Tree
 
 
 def read_samples(clip, rate=16000):
-    with (clip if isinstance(clip, Clip) else Clip(clip)).read(rate) as (_, blocks):
-        return np.concatenate([np.zeros(0, np.int16), *blocks])
+    return common.read_samples(clip if isinstance(clip, Clip) else Clip(clip), rate)
 
 
 def write_corpus(folder, utterances, rate=16000, speakers=True):

@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from builders import read_samples
 
 import senone
+from senone.corpus import read_corpus
 
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # As the command line does.
 
@@ -49,3 +51,9 @@ def model_path(tmp_path_factory):
 @pytest.fixture(scope="session")
 def recognizer(model_path):
     return senone.Recognizer(model_path)
+
+
+@pytest.fixture(scope="session")
+def spoken():
+    """The sample's test utterances, as (text, int16 samples)."""
+    return [(u.text, read_samples(u.clip)) for u in read_corpus(SAMPLE / "test.jsonl")]

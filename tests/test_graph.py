@@ -1,14 +1,17 @@
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 from builders import random_tree, sentence_cost
 
-from senone.decoder import Decoder, compile_language
+from senone.decoder import Decoder
+from senone.graph.ctc import expand_ctc
 from senone.graph.expand import expand
 from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
 from senone.hmm import ONE_STATE, SILENCE, SILENCE_NAME, THREE_STATE, part_count, placed
+from senone.language import compile_language
 from senone.lexicon import Lexicon
 from senone.lm import estimate
 from senone.model import Decoding
@@ -72,8 +75,10 @@ def ways_to_say(words):
 
 
 def decode(lm, tree, topology, scores, penalty=0.0):
-    language = compile_language(lm, Pronouncer(LEXICON), PHONES, tree, topology, PAUSE)
-    decoder = Decoder(language, Decoding(1.0, penalty, 1000.0, PAUSE), 1 / UNITS, 1)
+    language = compile_language(
+        lm, Pronouncer(LEXICON, PHONES), PAUSE, lambda own: expand(own, tree, topology)
+    )
+    decoder = Decoder(language, Decoding(1.0, penalty, 1000.0, PAUSE), 1 / UNITS, 0.01)
     search = decoder.search()
     search.advance(scores.astype(np.int32))
     return search.finish(), decoder.read(search.finish())
@@ -132,8 +137,8 @@ def test_a_planted_sentence_is_recovered_with_its_times(topology, seed):
     )
     edges = np.r_[0, lengths.sum(axis=1).cumsum()] / 100
     spans = [(1, 4), (4, 6), (7, 9), (9, 10), (10, 13)]
-    assert [(w.word, w.start, w.end, w.confidence) for w in heard.words] == [
-        (word, edges[start], edges[end], 1) for word, (start, end) in zip(words, spans, strict=True)
+    assert [(w.word, w.start, w.end) for w in heard.words] == [
+        (word, edges[start], edges[end]) for word, (start, end) in zip(words, spans, strict=True)
     ]
 
 
@@ -151,3 +156,39 @@ def test_alignment_recovers_planted_states_variants_and_pauses():
     path = search.finish()
     assert (path.labels[::3] - FIRST_PHONE).tolist() == phones
     assert np.diff(path.steps).tolist() == lengths.tolist()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ctc_decoding_equals_trying_every_path(seed):
+    """Senones 1 to 3 are the letters, 0 the blank and 4 the space."""
+    rng, words = np.random.default_rng(seed), ["a", "aa", "ab", "cbb"]
+    lm = estimate([words, words[::-1], words[:2]], order=2)
+    expansion = partial(expand_ctc, senones=np.arange(4), blank=0, space=4)
+    language = compile_language(lm, Pronouncer(Lexicon(), PHONES), 0.5, expansion)
+    scores = rng.integers(0, 9 * UNITS, (6, 5)).astype(np.int32)
+    misfits, costs = (scores.max(axis=1, keepdims=True) - scores) / UNITS, []
+    for path in itertools.product(range(5), repeat=len(scores)):
+        *said, rest = "".join("_abc "[own] for own, _ in itertools.groupby(path) if own).split(" ")
+        if not rest and set(said) <= set(words):
+            pauses = (len(said) + 1) * math.log(2)
+            costs.append(misfits[range(len(scores)), path].sum() + sentence_cost(lm, said) + pauses)
+    search = Search(language.graph.weigh(UNITS), Limits(1000 * UNITS))
+    search.advance(scores)
+    assert search.finish().cost / UNITS == pytest.approx(min(costs), abs=0.01)
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_word_that_the_language_model_never_saw_is_spelt_out(is_open):
+    rng = np.random.default_rng(0)
+    words = sorted({"".join(rng.choice(list("ABC"), 6)) for _ in range(300)})
+    lm = estimate([words[at : at + 5] for at in range(0, len(words), 5)], open_vocabulary=is_open)
+    assert np.exp(-lm.orders[0].costs).sum() == pytest.approx(1)
+    tree, said = random_tree(rng, len(PHONES), 2, 25), f"{words[3]} CCABBACA {words[9]} BA"
+    language = compile_language(
+        lm, Pronouncer(Lexicon(), PHONES), PAUSE, lambda own: expand(own, tree, ONE_STATE)
+    )
+    senones = np.ravel(states_of(phones_of(said.lower().replace(" ", " _ ")), tree, ONE_STATE))
+    decoder = Decoder(language, Decoding(1.0, 0.0, 100.0, PAUSE), 1, 0.01)
+    search = decoder.search()
+    search.advance(30 * np.eye(tree.senone_count, dtype=np.int32)[senones])
+    assert (decoder.read(search.finish()).text == said) == is_open

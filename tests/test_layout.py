@@ -17,7 +17,7 @@ ROWS = [
     "modelfile decoder scoring endpoint forcing",
     "graphcache stream evaluation aligner",
     "recognizer aligning",
-    "labelling server export",
+    "labelling server exporting",
     "training",
     "api",
     "__init__",

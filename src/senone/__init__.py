@@ -8,6 +8,7 @@ from senone.errors import SenoneError
 if TYPE_CHECKING:
     from senone.aligning import align
     from senone.api import check, train
+    from senone.exporting import export
     from senone.labelling import label
     from senone.model import Model
     from senone.modelfile import load, save
@@ -26,6 +27,7 @@ __all__ = [
     "Word",
     "align",
     "check",
+    "export",
     "label",
     "load",
     "save",
@@ -43,6 +45,7 @@ _HOMES = {
     "Word": "transcript",
     "align": "aligning",
     "check": "api",
+    "export": "exporting",
     "label": "labelling",
     "load": "modelfile",
     "save": "modelfile",

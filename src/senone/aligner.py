@@ -62,11 +62,14 @@ class Aligner:
             if all(variants):
                 spoken += variants
                 owners += [index] * len(parts)
-        with clip.read(model.front_end.sample_rate) as (_, blocks):
-            scores = every_frame(self._program, _features(FeatureStream(model.front_end), blocks))
-            return self._read(
-                force(spoken, scores, self._acoustics), written, np.array(owners, int)
-            )
+
+        def scores() -> Iterator[Ints]:
+            with clip.read(model.front_end.sample_rate) as (_, blocks):
+                yield from every_frame(
+                    self._program, _features(FeatureStream(model.front_end), blocks)
+                )
+
+        return self._read(force(spoken, scores, self._acoustics), written, np.array(owners, int))
 
     def _read(self, fitting: Fitting, written: list[str], owners: Ints) -> Aligned:
         alignment, words, unwritten, confidences = fitting

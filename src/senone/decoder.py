@@ -65,15 +65,26 @@ class Decoder:
     def search(self) -> Search:
         return Search(self.graph, self.limits)
 
-    def read(self, path: Path, seconds: float = math.inf, partial: bool = False) -> Transcript:
-        """The words on `path`, through audio that lasts `seconds`. If `partial`, all are given."""
+    def read(
+        self,
+        path: Path,
+        seconds: float = math.inf,
+        partial: bool = False,
+        speech_steps: int | None = None,
+    ) -> Transcript:
+        """The words on `path`, through audio that lasts `seconds`. If `partial`, none is rejected.
+
+        `speech_steps` is how many steps sounded like speech: by default, those of the words.
+        """
         spans, tags = self._spans(path)
         spoken = [span for span in spans if span.text]
         if not spoken:
             return NOTHING
         if self.rejection and not partial:
             fits = [(span.is_word, span.steps, span.misfit) for span in spans]
-            if not self.rejection.accepts(fits, path.complete):
+            if speech_steps is None:
+                speech_steps = sum(span.steps for span in spoken)
+            if not (path.complete and self.rejection.accepts(fits, speech_steps)):
                 return NOTHING
         chances = confidence.chances(self._evidence(spoken), self._weights).round(3).tolist()
         words = [

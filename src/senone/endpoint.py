@@ -46,11 +46,11 @@ class Endpointer:
 
     def __init__(self, settings: Endpointing) -> None:
         self._settings = settings
-        self.steps = self._speech = self._quiet = 0
+        self.steps = self.speech_steps = self._quiet = 0
 
     @property
     def heard_speech(self) -> bool:
-        return self._speech >= self._settings.least_speech
+        return self.speech_steps >= self._settings.least_speech
 
     @property
     def must_end(self) -> bool:
@@ -63,7 +63,7 @@ class Endpointer:
     def step(self, is_speech: bool) -> bool:
         """Whether the utterance must end here, or should if its sentence is finished."""
         self.steps += 1
-        self._speech += is_speech
+        self.speech_steps += is_speech
         # A click only halves the count, so that a noisy pause ends too.
         self._quiet = self._quiet >> 1 if is_speech else self._quiet + 1
         return self.must_end or (self.heard_speech and self._quiet == self._settings.pause)

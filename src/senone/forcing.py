@@ -4,7 +4,7 @@ Words that were not said are skipped. Speech that was not written down passes as
 a pause never scores far below the best senone.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +17,12 @@ from senone.graph.transcript import FIRST_PHONE, FIRST_WORD, NEXT_STATE, Variant
 from senone.hmm import BEGINS_WORD, SILENCE, THREE_STATE, Topology, Tree
 from senone.model import Decoding
 from senone.network import Network
-from senone.search import Limits, Search
+from senone.search import Limits, Path, Search
 
-_BEAM = 60.0  # In the graph's nats. It also bounds how many words can be skipped at once.
+_BEAM = 70.0  # In the graph's nats. It also bounds how many words can be skipped at once.
 _GARBAGE_NATS_PER_SECOND = 100.0
+_LONG_WORDS, _GARBAGE_IF_LONG = 100, 0.55
+_MOST_SKIPPED = 6
 _LEAST_UNWRITTEN_SECONDS = 0.2
 _EVEN_ODDS, _STEEPNESS = 0.6, 3.0
 
@@ -59,26 +61,46 @@ class Fitting(NamedTuple):
         return float(self.confidences.min(initial=1) * 0.5 ** self.unwritten.sum())
 
 
-def force(words: Sequence[Variants], scores: Iterable[Ints], acoustics: Acoustics) -> Fitting:
-    """`scores` are int32 blocks of (steps, senones), which are changed."""
-    tree, topology, stride, scale, garbage = acoustics
+def force(
+    words: Sequence[Variants], scores: Callable[[], Iterable[Ints]], acoustics: Acoustics
+) -> Fitting:
+    """`scores` gives new int32 blocks of (steps, senones) each time that it is called."""
+    path, flags = _search(words, scores(), acoustics, may_leap=False)
+    fitting = _read(path, flags, len(words), acoustics)
+    if np.count_nonzero(fitting.confidences == 0) > _MOST_SKIPPED:
+        return _read(*_search(words, scores(), acoustics, may_leap=True), len(words), acoustics)
+    return fitting
+
+
+def _search(
+    words: Sequence[Variants], scores: Iterable[Ints], acoustics: Acoustics, may_leap: bool
+) -> tuple[Path, Bools]:
+    """Also whether each step sounds like speech, if it were taken for a pause."""
+    tree, topology, _, scale, garbage = acoustics
     inner_label = NEXT_STATE if topology == THREE_STATE else 0
-    graph = expand(transcript_graph(words, may_skip=True), tree, topology, inner_label)
-    search = Search(graph.weigh(scale), Limits(round(_BEAM * scale)))
+    graph = expand(transcript_graph(words, True, may_leap), tree, topology, inner_label)
+    pools = (1 << 15, 1 << 18) if may_leap else (Limits.tokens, Limits.traces)
+    search = Search(graph.weigh(scale), Limits(round(_BEAM * scale), *pools))
+    # Among many words, some would fit unwritten speech by chance, and lead the path astray.
+    most = round(garbage * (_GARBAGE_IF_LONG if len(words) > _LONG_WORDS else 1))
     nothing = np.array([SILENCE])
     silence = tree.senones(nothing, nothing, nothing)[0]
-    flags = [np.zeros(1, bool)]
+    flags = [np.zeros(0, bool)]
     for block in scores:
-        floor = block.max(axis=1, keepdims=True) - round(garbage)
-        flags.append((block[:, silence] < floor).all(axis=1))
-        block[:, silence] = np.maximum(block[:, silence], floor)
+        top = block.max(axis=1, keepdims=True)
+        flags.append((block[:, silence] < top - round(garbage)).all(axis=1))
+        block[:, silence] = np.maximum(block[:, silence], top - most)
         search.advance(block)
-    path = search.finish()
+    return search.finish(), np.concatenate(flags)
+
+
+def _read(path: Path, flags: Bools, word_count: int, acoustics: Acoustics) -> Fitting:
+    _, topology, stride, _, garbage = acoustics
     is_phone = (path.labels >= FIRST_PHONE) & (path.labels < FIRST_WORD)
     at = np.flatnonzero(is_phone & (path.steps[:-1] < path.steps[-1]))
     phones, edges = path.labels[at] - FIRST_PHONE, path.steps[np.r_[at, -1]].astype(np.int64)
     starts = edges[:-1, None] * stride + np.minimum(np.arange(len(THREE_STATE)), stride)
-    if inner_label:
+    if topology == THREE_STATE:
         starts = path.steps[np.minimum(at[:, None] + np.arange(len(topology)), len(is_phone))]
     numbers, word = [], -1
     for label in path.labels.tolist():
@@ -88,10 +110,10 @@ def force(words: Sequence[Variants], scores: Iterable[Ints], acoustics: Acoustic
             word += bool((label - FIRST_PHONE) & BEGINS_WORD)
             numbers.append(-1 if label == FIRST_PHONE + SILENCE else word)
     owners = np.array(numbers[: len(at)], int)
-    speech = np.diff(np.concatenate(flags).cumsum()[edges]) * stride / FRAMES_PER_SECOND
+    speech = np.diff(np.r_[0, flags.cumsum()][edges]) * stride / FRAMES_PER_SECOND
     misfits = np.diff(path.misfits[np.r_[at, -1]]).astype(np.uint32) / garbage
     steps, misfit = (
-        np.bincount(owners + 1, own, len(words) + 1)[1:] for own in (np.diff(edges), misfits)
+        np.bincount(owners + 1, own, word_count + 1)[1:] for own in (np.diff(edges), misfits)
     )
     # A word that fits no better than garbage is most likely wrong.
     odds = (misfit / np.maximum(steps, 1) / _EVEN_ODDS) ** _STEEPNESS

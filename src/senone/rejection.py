@@ -4,28 +4,45 @@ The rival is a garbage path, which takes the best senone at every step. The misf
 sentence loses to it. The rule is in integers, so that a device decides the same way.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from senone.errors import SenoneError
 
 DEFAULT_SENSITIVITY = 0.5
 
+# At the default sensitivity, in the language model's nats: for each second, and to spare.
+_ALL_WORDS = 60.0, 0.0
+_ONE_WORD = 50.0, 30.0
+_ONE_PAUSE = 100.0
+
 
 class Rejection(NamedTuple):
-    """In score units."""
+    """The most misfit that is accepted, in score units: an allowance for each step, and a spare."""
 
-    word_allowance: int  # The misfit that a step may have.
-    pause_allowance: int
-    most_excess: int
+    step_allowance: int  # For all the words, by the steps that sound like speech.
+    spare: int
+    word_allowance: int  # For any one word, by its own steps.
+    word_spare: int
+    pause_spare: int  # For any one pause, which may hide speech.
 
     @staticmethod
     def of(sensitivity: float, scores_per_nat: float, step_seconds: float) -> "Rejection | None":
+        """The limits are in proportion to the odds of `sensitivity`, so at 1 there are none."""
         if not 0 <= sensitivity <= 1:
             raise SenoneError(f"The sensitivity {sensitivity} is out of range. Give 0 to 1.")
         if sensitivity == 1:
             return None
-        return Rejection(1 << 20, 1 << 20, 1 << 20)
+        scale = scores_per_nat * (sensitivity / (1 - sensitivity)) ** 0.5
+        (rate, spare), (word_rate, word_spare) = _ALL_WORDS, _ONE_WORD
+        nats = rate * step_seconds, spare, word_rate * step_seconds, word_spare, _ONE_PAUSE
+        return Rejection(*(min(round(own * scale), 1 << 30) for own in nats))
 
-    def accepts(self, spans: Iterable[tuple[bool, int, int]], complete: bool) -> bool:
-        return complete
+    def accepts(self, spans: Sequence[tuple[bool, int, int]], speech_steps: int) -> bool:
+        """Each span is whether it is a word and not a pause, its steps, and its misfit."""
+        total = sum(misfit for is_word, _, misfit in spans if is_word)
+        return total <= self.spare + self.step_allowance * speech_steps and all(
+            misfit
+            <= (self.word_spare + self.word_allowance * steps if is_word else self.pause_spare)
+            for is_word, steps, misfit in spans
+        )

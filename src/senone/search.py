@@ -87,7 +87,7 @@ class Search:
         _, cost, trace, misfit, margins, _ = active[final[0] if len(final) else 0].tolist()
         end = np.array([[0, self._registers[_NOW], 0, misfit, 0]], np.int32)
         records = np.concatenate((*self._settled, _backtrace(self._traces, trace), end))
-        total = int(self._registers[_BASE]) + cost
+        total = self.best_cost + cost
         # A word's record holds the margin that the word pushed out of its token.
         closed = records[records[:, _LABEL] >> BOUNDARY_BITS != 0, _MARGINS]
         in_order = np.concatenate((closed, list(margins.to_bytes(_OPEN_WORDS))))[_OPEN_WORDS:]
@@ -99,6 +99,11 @@ class Search:
             total,
             len(final) > 0,
         )
+
+    @property
+    def best_cost(self) -> int:
+        """Of any path so far, complete or not."""
+        return int(self._registers[_BASE])
 
     def could_finish(self) -> bool:
         """Whether a complete path is close behind the best one."""

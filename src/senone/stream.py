@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from senone.arrays import Ints
 from senone.audio import Converter
 from senone.decoder import Decoder
-from senone.endpoint import Endpointer, Endpointing
+from senone.endpoint import DEFAULT_PAUSE, Endpointer, Endpointing
 from senone.errors import SenoneError
 from senone.features import FeatureStream
 from senone.model import Model
@@ -44,7 +44,8 @@ class Stream:
         self._decoder = self._next_decoder = engine.decoder
         self._search = engine.decoder.search()
         self._network = NetworkStream(engine.program)
-        self._endpointing = None if pause is None else Endpointing.of(engine.model, pause)
+        self._finds_ends = pause is not None
+        self._endpointing = Endpointing.of(engine.model, DEFAULT_PAUSE if pause is None else pause)
         self._restart()
 
     def push(self, chunk: Chunk) -> list[Transcript]:
@@ -70,7 +71,7 @@ class Stream:
         if not recognizer.engine.model.sounds_like(self._model):
             raise SenoneError("A stream cannot change its model. Make both recognisers from one.")
         self._next_decoder = recognizer.engine.decoder
-        if self._endpointer and not self._endpointer.heard_speech:
+        if self._finds_ends and not self._endpointer.heard_speech:
             self._begin(self._first_step + self._endpointer.steps)
 
     def _restart(self) -> None:
@@ -82,7 +83,7 @@ class Stream:
 
     def _begin(self, step: int) -> None:
         self._first_step = step
-        self._endpointer = Endpointer(self._endpointing) if self._endpointing else None
+        self._endpointer = Endpointer(self._endpointing)
         if self._next_decoder is self._decoder:
             self._search.start()
         else:
@@ -109,10 +110,10 @@ class Stream:
 
     def _advance(self, scores: Ints) -> Iterator[Transcript]:
         done = 0
-        flags = self._endpointing.is_speech(scores).tolist() if self._endpointing else ()
+        needed = self._finds_ends or self._decoder.rejection
+        flags = self._endpointing.is_speech(scores).tolist() if needed else ()
         for end, is_speech in enumerate(flags, 1):
-            assert self._endpointer
-            if self._endpointer.step(is_speech):
+            if self._endpointer.step(is_speech) and self._finds_ends:
                 self._search.advance(scores[done:end])
                 done = end
                 if self._endpointer.must_end or self._search.could_finish():
@@ -124,13 +125,15 @@ class Stream:
     def _results(self) -> list[Transcript]:
         """Nothing, if a stretch between two ends of speech held none."""
         result = self._read(partial=False)
-        spoke = not self._endpointer or self._endpointer.heard_speech
+        spoke = not self._finds_ends or self._endpointer.heard_speech
         return [result] if result.words or spoke else []
 
     def _read(self, partial: bool) -> Transcript:
         start = self._first_step * self._model.step_seconds
         seconds = self._samples / self._model.front_end.sample_rate - start
-        result = self._decoder.read(self._search.finish(), seconds, partial)
+        result = self._decoder.read(
+            self._search.finish(), seconds, partial, self._endpointer.speech_steps
+        )
         return (
             replace(result, words=tuple(w.later(start) for w in result.words)) if start else result
         )

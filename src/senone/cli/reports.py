@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from senone import Model, Score
+    from senone.exporting import Footprint
 
 _CONFUSIONS = 10
 
@@ -51,6 +52,18 @@ def score_object(score: Score) -> dict[str, Any]:
         for name, count in (("acceptance", intents.accepted), ("exact_match", intents.exact)):
             result[name] = round(100 * count / intents.utterances, 2)
     return result
+
+
+def footprint_text(footprint: Footprint, folder: Path) -> str:
+    lines = (
+        f"flash  {footprint.flash / 1024:,.0f} KB, code included",
+        f"RAM    {footprint.ram / 1024:,.0f} KB, stack included",
+        f"work   for each second of speech, 100 FFTs and {footprint.additions / 1e6:.1f} million "
+        f"additions of weights, not {footprint.multiplications / 1e6:.1f} million multiplies",
+        f"sums   at most {footprint.largest_sum:,} for any input, so none can overflow",
+        f"Wrote {folder}. To try it: make -C {folder} && {folder / 'recognize'} FILE.wav",
+    )
+    return "\n".join(lines)
 
 
 def model_text(model: Model, path: Path) -> str:

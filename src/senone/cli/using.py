@@ -140,6 +140,22 @@ def align(
 
 
 @app.command()
+def export(
+    model: ModelPath,
+    output: Folder,
+    lm: LanguageModel = None,
+    grammar: Annotated[list[Path] | None, Option(help="Give several to switch among them.")] = None,
+    sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    encoding: Encoding = None,
+) -> None:
+    """Write the whole recogniser as a C library for a microcontroller."""
+    footprint = senone.export(
+        model, output, grammar=grammar or (), lm=lm, sensitivity=sensitivity, encoding=encoding
+    )
+    print(reports.footprint_text(footprint, output))
+
+
+@app.command()
 def serve(
     model: ModelPath,
     lm: LanguageModel = None,

@@ -53,7 +53,7 @@ def read_table(path: Path, encoding: str | None, by_machine: bool = False) -> li
                     f"{place}: has more cells than the heading. Put quotes around text that "
                     f"holds {separator!r}."
                 )
-            cells[width - 1 :] = [separator.join(cells[width - 1 :]).rstrip(separator)]
+            cells[width - 1 :] = [f"{separator} ".join(filter(None, cells[width - 1 :]))]
         fields = {name: cells[at].strip() for name, at in columns.items() if at < len(cells)}
         rows.append(_row({name: cell for name, cell in fields.items() if cell}, place))
     return utterances_of(rows, path, by_machine)

@@ -13,25 +13,25 @@ from senone.jit import inline, kernel
 
 MAX_FEATURE = 63
 FEATURE_CENTRE = 32
-_EXTRA_BITS = 8  # Precision of the running means.
-_STEP_BITS = _EXTRA_BITS + LOG_BITS - 2  # Features count steps of 1.5 dB.
-_LEVEL_BITS = 5  # The level is the mean of the lowest 32 bands.
+EXTRA_BITS = 8  # Precision of the running means.
+STEP_BITS = EXTRA_BITS + LOG_BITS - 2  # Features count steps of 1.5 dB.
+LEVEL_BITS = 5  # The level is the mean of the lowest 32 bands.
 # The level is never 30 dB below a frame, nor pulled down by more: digital silence would sink it.
-_HEADROOM = 5 * LOG_ONE << _EXTRA_BITS
+HEADROOM = 5 * LOG_ONE << EXTRA_BITS
 # The frames of evidence that the starting values count as.
-_LEVEL_INERTIA, _SHAPE_INERTIA = 8, 64
-_SLOWEST_SHIFT = 8
+LEVEL_INERTIA, SHAPE_INERTIA = 8, 64
+SLOWEST_SHIFT = 8
 
 
 class Normalizer:
     """Streams int16 log-mel frames into uint8 features in 0..MAX_FEATURE."""
 
     def __init__(self, shape: Ints) -> None:
-        self._shape = shape.astype(np.int32) << _EXTRA_BITS
+        self._shape = shape.astype(np.int32) << EXTRA_BITS
         self._seen = self._level = 0
 
     def push(self, frames: Ints) -> Ints:
-        if frames.shape[1] != len(self._shape) or len(self._shape) < 1 << _LEVEL_BITS:
+        if frames.shape[1] != len(self._shape) or len(self._shape) < 1 << LEVEL_BITS:
             raise ValueError("the frames do not have the front end's bands")
         features = np.empty(frames.shape, np.uint8)
         self._seen, self._level = _normalize(frames, self._shape, self._seen, self._level, features)
@@ -42,18 +42,18 @@ class Normalizer:
 def _normalize(frames: Ints, shape: Ints, seen: int, level: int, features: Ints) -> tuple[int, int]:
     for t in range(len(frames)):
         loudness = 0
-        for band in range(1 << _LEVEL_BITS):
-            loudness += (frames[t, band] << _EXTRA_BITS) - shape[band]
-        loudness >>= _LEVEL_BITS
+        for band in range(1 << LEVEL_BITS):
+            loudness += (frames[t, band] << EXTRA_BITS) - shape[band]
+        loudness >>= LEVEL_BITS
         if seen == 0:
             level = loudness
-        seen = min(seen + 1, 1 << _SLOWEST_SHIFT)
-        level += max(loudness - level, -_HEADROOM) >> _shift(seen + _LEVEL_INERTIA)
-        level = max(level, loudness - _HEADROOM)
-        shift = _shift(seen + _SHAPE_INERTIA)
+        seen = min(seen + 1, 1 << SLOWEST_SHIFT)
+        level += max(loudness - level, -HEADROOM) >> _shift(seen + LEVEL_INERTIA)
+        level = max(level, loudness - HEADROOM)
+        shift = _shift(seen + SHAPE_INERTIA)
         for band in range(len(shape)):
-            excess = (frames[t, band] << _EXTRA_BITS) - shape[band]
-            steps = (excess - level + (1 << (_STEP_BITS - 1))) >> _STEP_BITS
+            excess = (frames[t, band] << EXTRA_BITS) - shape[band]
+            steps = (excess - level + (1 << (STEP_BITS - 1))) >> STEP_BITS
             features[t, band] = min(max(steps + FEATURE_CENTRE, 0), MAX_FEATURE)
             shape[band] += (excess - loudness) >> shift
     return seen, level
@@ -63,6 +63,6 @@ def _normalize(frames: Ints, shape: Ints, seen: int, level: int, features: Ints)
 def _shift(count: int) -> int:
     """Shifting by this stands for dividing by `count`."""
     shift = 0
-    while count >> (shift + 1) and shift < _SLOWEST_SHIFT:
+    while count >> (shift + 1) and shift < SLOWEST_SHIFT:
         shift += 1
     return shift

@@ -22,7 +22,7 @@ _LANES = 16
 _COMPLEX = 2 * _LANES
 _HOPS = _LANES + 3  # A window is 3.2 hops long.
 _SUM_BITS = 31 - TWIDDLE_BITS
-_GAIN_BITS = 2 + MEL_BITS  # The window's taps are 4 times too large.
+GAIN_BITS = 2 + MEL_BITS  # The window's taps are 4 times too large.
 
 
 class LogMel:
@@ -84,7 +84,7 @@ def _transform(
         _unpack(packed, cosines, sines, spectrum)
         _sum_bands(spectrum, rising_band, rising_weight, energies)
         for at in range(_LANES, (bands + 1) * _LANES, _LANES):
-            level = _log2(load(energies, at, _LANES)) - ((shift + _GAIN_BITS) << LOG_BITS)
+            level = _log2(load(energies, at, _LANES)) - ((shift + GAIN_BITS) << LOG_BITS)
             store(energies, at, maximum(level, 0))
         for lane in range(min(_LANES, count - first)):
             for band in range(bands):

@@ -16,17 +16,22 @@ FIRST_PHONE = 2
 FIRST_WORD = FIRST_PHONE + ((MAX_PHONES + 1) << PLACE_BITS)
 
 _PAUSE_COST = math.log(2)
-_SKIP_ONE_COST, _SKIP_MANY_COST, _FURTHER_WORD_COST = 10.0, 14.0, 0.15
+_SKIP_COSTS = (10.0, 18.0, 24.0, 30.0)  # Of one word, two, and so on.
+# A leap is dear, or speech that is not written would draw the path to any word that sounds like it.
+_LEAP_COST, _FURTHER_WORD_COST = 35.0, 0.06
 
 
-def transcript_graph(words: Sequence[Variants], may_skip: bool = False) -> PhoneGraph:
+def transcript_graph(
+    words: Sequence[Variants], may_skip: bool = False, may_leap: bool = False
+) -> PhoneGraph:
     """Any pronunciation of each word, in order, with an optional pause around each.
 
-    If it `may_skip`, one word can be missed out anywhere, and any number after a pause.
+    If it `may_skip`, one word can be missed out anywhere, and a few after a pause. If it also
+    `may_leap`, so can hundreds, which is many times slower to search.
     """
     arcs: list[PhoneArc] = []
-    # Before each word, and at the end: the last word's end, a pause's end, skipping, and the start.
-    ended, paused, skipping, starting = (range(n, 4 * len(words) + 4, 4) for n in range(4))
+    # Before each word, and at the end: the last word's end, a pause's end, leaping, and the start.
+    ended, paused, leaping, starting = (range(n, 4 * len(words) + 4, 4) for n in range(4))
     inner = count(starting[-1] + 1)
     for index in range(len(words) + 1):
         pause_end = paused[index] if may_skip else starting[index]
@@ -34,13 +39,16 @@ def transcript_graph(words: Sequence[Variants], may_skip: bool = False) -> Phone
         arcs.append((ended[index], starting[index], EPSILON, 0, _PAUSE_COST))
         if may_skip:
             arcs.append((paused[index], starting[index], EPSILON, 0, 0))
+        label = FIRST_WORD + index
         if may_skip and index:
-            before, label = index - 1, FIRST_WORD + index
+            arcs.append((ended[index - 1], starting[index], EPSILON, label, _SKIP_COSTS[0]))
+            for skipped, cost in enumerate(_SKIP_COSTS[:index], 1):
+                arcs.append((paused[index - skipped], starting[index], EPSILON, label, cost))
+        if may_leap and index:
             arcs += [
-                (ended[before], starting[index], EPSILON, label, _SKIP_ONE_COST),
-                (paused[before], skipping[index], EPSILON, 0, _SKIP_MANY_COST),
-                (skipping[before], skipping[index], EPSILON, 0, _FURTHER_WORD_COST),
-                (skipping[index], starting[index], EPSILON, label, 0),
+                (paused[index - 1], leaping[index], EPSILON, 0, _LEAP_COST),
+                (leaping[index - 1], leaping[index], EPSILON, 0, _FURTHER_WORD_COST),
+                (leaping[index], starting[index], EPSILON, label, 0),
             ]
     for index, variants in enumerate(words):
         for phones in variants:

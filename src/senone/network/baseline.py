@@ -15,9 +15,9 @@ class BaselineProgram:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self._columns = np.cumsum([0, *network.widths]).tolist()
+        self.columns = np.cumsum([0, *network.widths]).tolist()
         self._weights = [layer.weights.T.astype(np.float64) for layer in network.layers]
-        self.tape_width = self._columns[-2]
+        self.tape_width = self.columns[-2]
 
     def advance(
         self, tape: Floats, origin: int, known: int, steps: Ints, last: bool, scores: Ints
@@ -26,7 +26,7 @@ class BaselineProgram:
         network, total = self.network, known + len(steps)
 
         def window(source: int, start: int, stop: int) -> Floats:
-            columns = slice(self._columns[source], self._columns[source + 1])
+            columns = slice(self.columns[source], self.columns[source + 1])
             return tape[origin + start : origin + stop, columns]
 
         window(0, known, total)[:] = steps & MAX_INPUT

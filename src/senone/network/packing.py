@@ -21,7 +21,9 @@ class VectorProgram:
     def __init__(self, network: Network) -> None:
         self.network = network
         widths = network.widths
-        columns = np.cumsum([0, *(_round_up(width, PANEL) for width in widths[:-1])]).tolist()
+        self.columns = columns = np.cumsum(
+            [0, *(_round_up(width, PANEL) for width in widths[:-1])]
+        ).tolist()
         # An odd number of cache lines keeps successive rows out of each other's cache sets.
         self.tape_width = _round_up(columns[-1], _CACHE_LINE) | _CACHE_LINE
         plan, taps = [], list[tuple[int, int]]()

@@ -72,6 +72,13 @@ class NetworkStream:
         """The scores of one utterance."""
         return np.concatenate((self.push(features), self.finish()))
 
+    def layer_inputs(self) -> list[NDArray[Any]]:
+        """Each layer's source at the latest steps, of shape (steps, width). For measurements."""
+        network = self._program.network
+        rows = self._tape[max(self._origin, 0) : self._origin + self._known - self._lag]
+        places = zip(self._program.columns, network.widths[:-1], strict=False)
+        return [rows[:, column : column + width] for column, width in places]
+
     def _restart(self) -> None:
         self._pending = self._no_frames
         self._known = self._scored = 0

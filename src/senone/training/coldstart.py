@@ -22,7 +22,7 @@ from senone.training.gmm import coefficients
 _STRIDE = 3
 _MOST_STEPS = 15 * 60 * FRAMES_PER_SECOND // _STRIDE
 _BAND = 768  # States around the even spread: about half a minute of speech each way.
-_ROUNDS = 40
+_ROUNDS = 15
 _PAUSE_CHANCE, _PAUSE_STAYS = 0.15, 0.9
 _FLOOR = -12.0
 

@@ -29,7 +29,7 @@ _FRAMES_PER_SENONE = 600
 _SCORES_PER_NAT = 16
 _BEAMS = (200, 2000)  # In nats. The second is for when the first loses the end.
 _PAUSE_WEIGHT = 10
-_GARBAGE_NATS = 7
+_GARBAGE_NATS = 12
 _LEAST_SHORT_SECONDS = 5 * 60
 _BLOCK_FRAMES = 1000
 _STATES = len(THREE_STATE)
@@ -83,7 +83,9 @@ def fitter_for_long(
         tree, THREE_STATE, 1, _SCORES_PER_NAT * _PAUSE_WEIGHT, _SCORES_PER_NAT * _GARBAGE_NATS
     )
     senones = np.arange(tree.senone_count)
-    return lambda own: force(own.variants, _scores(mixtures, cepstra(own), senones), acoustics)
+    return lambda own: force(
+        own.variants, lambda: _scores(mixtures, cepstra(own), senones), acoustics
+    )
 
 
 def _monophones(

@@ -28,5 +28,5 @@ class Listener:
         yield self._stream.finish()
 
     def fit(self, recording: Recording) -> Fitting:
-        fitting = force(recording.variants, self.scores(recording.frames), self._acoustics)
+        fitting = force(recording.variants, lambda: self.scores(recording.frames), self._acoustics)
         return fitting._replace(alignment=fitting.alignment.ending_at(len(recording.frames)))

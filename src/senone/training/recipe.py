@@ -199,7 +199,9 @@ class Recipe(_Section, frozen=True):
         multitask = replace(
             self.multitask, private_layers=min(self.multitask.private_layers, depth)
         )
-        return replace(recipe, finetune=finetune, multitask=multitask).sized(hours, self.adapt.passes)
+        return replace(recipe, finetune=finetune, multitask=multitask).sized(
+            hours, self.adapt.passes
+        )
 
 
 def _fill(section: Any, **values: object) -> Any:

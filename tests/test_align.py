@@ -110,9 +110,7 @@ def test_textgrids_keep_the_users_tiers_and_never_collide_or_overwrite(
     (tmp_path / "c").mkdir()
     for speaker in ("ann", "bob"):
         splice(tmp_path / "c" / speaker, spoken[:2], name="take")
-    soundfile.write(
-        tmp_path / "c/ann/take.flac", np.concatenate([own for _, own in spoken[:2]]), 16000
-    )
+    (tmp_path / "c/ann/take.mp4").write_text("The same recording, as a video.")
     middle, end = np.cumsum([len(own) / 16000 for _, own in spoken[:2]]).tolist()
     tiers = [
         Tier("Ann", (Interval(0, middle, spoken[0][0].title()),)),
@@ -123,7 +121,7 @@ def test_textgrids_keep_the_users_tiers_and_never_collide_or_overwrite(
     for _ in range(2):
         senone.align(model_path, tmp_path / "c", tmp_path / "out")
     names = {path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/*/*")}
-    assert names == {"ann/take.TextGrid", "ann/take_wav.TextGrid", "bob/take.TextGrid"}
+    assert names == {"ann/take.TextGrid", "bob/take.TextGrid"}
     assert parse_textgrid((tmp_path / "out/bob/take.TextGrid").read_text(), "")[:3] == tiers
     grid = praatio.textgrid.openTextgrid(str(tmp_path / "out/bob/take.TextGrid"), False)
     assert [entry.label for entry in grid.getTier("Ann - words").entries] == [
@@ -152,7 +150,9 @@ def test_audio_too_short_for_its_text_keeps_its_words(model_path, tmp_path, leng
 def test_training_on_nothing_but_one_long_recording(tmp_path):
     takes = [(u.text, read_samples(u.clip)) for u in read_corpus(SAMPLE / "train.jsonl")]
     texts = [text for text, _ in takes]
-    splice(tmp_path, takes, " ".join([*texts[:200], "this was never said at all", *texts[203:]]))
+    splice(
+        tmp_path, takes, " ".join([*texts[:200], "this was never said in the 1990s", *texts[203:]])
+    )
     model = senone.train(tmp_path, settings=QUICK)
     assert model.provenance.seconds > 0.85 * sum(len(own) for _, own in takes) / 16000
     assert senone.Recognizer(model).evaluate(SAMPLE / "test.jsonl").wer < 15

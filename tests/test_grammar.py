@@ -285,3 +285,27 @@ def test_sensitivity_orders_what_is_accepted(model_path, spoken):
     assert counts[0] < counts[1] < counts[2]
     with pytest.raises(SenoneError, match="0 to 1"):
         senone.Recognizer(model_path, grammar=HOME, sensitivity=50)
+
+
+def test_defaults_templated_values_signs_and_symbols(tmp_path):
+    text = """
+language: en
+intents:
+  set: {data: [{sentences: ["up [{n}[ ]%]", "{room}"], slots: {n: 9}}]}
+lists: {n: {values: [-5]}, room: {values: ["lamp[s]"]}}
+"""
+    assert sentences(compiled(tmp_path, text)) == {
+        ("up", "set", ("n", 9)),
+        ("up minus five percent", "set", ("n", -5)),
+        *((own, "set", ("n", 9), ("room", own)) for own in ("lamp", "lamps")),
+    }
+    with pytest.raises(SenoneError, match="never ends"):
+        compiled(tmp_path, one_intent("<a>", expansion_rules={"a": "x[<a>]"}))
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
+def test_a_sentence_with_two_intents_gets_the_earlier(model_path, spoken, tmp_path, names):
+    rules = "".join(f"public <{name}> = wait two hours | {name} /0/ never;" for name in names)
+    (tmp_path / "g.jsgf").write_text(rules)
+    recognizer = senone.Recognizer(model_path, grammar=tmp_path / "g.jsgf")
+    assert recognizer.transcribe(spoken[0][1]).intent == names[0]

@@ -13,6 +13,7 @@ from emulator import run
 import senone
 from senone import SenoneError
 from senone.corpus import read_corpus
+from senone.corpus.overlap import without
 from senone.textgrid import Interval, Tier, format_textgrid, parse_textgrid
 
 WHOLE = [("1-1-0", 'he said "más", twice', "1"), ("2-1-0", "no; never", "2")]
@@ -241,3 +242,55 @@ def test_check_lists_all_that_training_would_leave_out(tmp_path):
         assert expected in done.stdout
     (tmp_path / "ann" / "b.wav").write_text("")
     assert run_cli("check", tmp_path).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("tiers", "chosen", "expected"),
+    [
+        ({"orthography": "sí", "English": "yes", "silences": "sounding"}, (), ["sí"]),
+        ({"English": "yes", "tx@A": "sí"}, ["TX@*"], ["sí"]),
+        ({"segnum": "1", "MB": "sí"}, (), ["sí"]),
+        ({"notes": "a dog barks"}, (), ["from the text file"]),
+        ({"words": "sí", "phones": "s", "confidence": "1.00"}, (), ["from the text file"]),
+    ],
+)
+def test_which_tier_is_the_speech(tmp_path, caplog, tiers, chosen, expected):
+    caplog.set_level("INFO", "senone")
+    grid = format_textgrid([Tier(name, (Interval(0, 1, text),)) for name, text in tiers.items()], 2)
+    make(
+        tmp_path,
+        {"a.wav": None, "a.mp4": "video", "a.TextGrid": grid, "a.txt": "from the text file"},
+    )
+    assert [u.text for u in read_corpus(tmp_path, tiers=chosen)] == expected
+    assert [u.text for u in read_corpus(tmp_path / "a.TextGrid", tiers=chosen)] == expected
+    assert "--tier" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("start_ms,end_ms", "1500,1750"),
+        ("Start (ms),duration_s", "1500,0.25"),
+        ("Begin Time - ss.msec,End Time - ss.msec", "1.5,1.75"),
+    ],
+)
+def test_the_units_of_times(tmp_path, headings, cells):
+    make(
+        tmp_path,
+        {"wavs/a.wav": None, "lists/t.txt": f"file,{headings},text\nwavs/a.wav,{cells},hi"},
+    )
+    (found,) = read_corpus(tmp_path / "lists" / "t.txt")
+    assert (found.clip.offset, found.clip.measure()[1]) == (1.5, 0.25)
+
+
+def test_eval_takes_the_test_split(tmp_path):
+    assert [u.text for u in read_corpus(make(tmp_path, LAYOUTS["common voice"]), split="test")] == [
+        "no"
+    ]
+
+
+def test_transcribed_speech_is_taken_out_of_untranscribed_audio(tmp_path):
+    row = '{"audio_filepath": "a.wav", "offset": 0.6, "duration": 0.8, "text": "hi"}'
+    make(tmp_path, {"a.wav": None, "b.wav": None, "m.jsonl": row})
+    rest = without(read_corpus(tmp_path, transcripts=False), read_corpus(tmp_path / "m.jsonl"))
+    assert [(u.clip.offset, u.clip.measure()[1]) for u in rest] == [(0, 0.6), (1.4, 0.6), (0, 2)]

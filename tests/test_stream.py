@@ -121,3 +121,10 @@ def test_standard_input_is_answered_before_it_ends(model_path, recognizer, sessi
     assert rows == [
         {"audio_filepath": "-"} | own.fields() for own in recognizer.stream().listen([session])
     ]
+
+
+def test_nothing_is_lost_by_leaving_the_loop(recognizer, session):
+    stream, chunks = recognizer.stream(), iter(np.array_split(session, 3))
+    assert [next(stream.listen(chunks)) for _ in range(5)] == list(
+        recognizer.stream().listen([session])
+    )

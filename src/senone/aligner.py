@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
-from senone.arrays import Ints
+from senone.arrays import Floats, Ints
 from senone.audio import Clip
 from senone.features import FRAMES_PER_SECOND, FeatureStream
 from senone.forcing import Acoustics, Fitting, force
@@ -15,8 +16,11 @@ from senone.model import Model
 from senone.network import NetworkStream, Program, pack
 from senone.numerals import speak_numbers
 from senone.pronouncer import Pronouncer
-from senone.text import split_words
+from senone.text import fold, split_words
 from senone.transcript import Transcript, Word
+
+_NUMBER = regex.compile(r"(?<![\w\[<])([-$£]?\d(?:[.,:]?\d)*(?:%|st|nd|rd|th)?)(?![\w\]>])")
+_LEAST_FRAMES = 0.1
 
 
 class Phone(NamedTuple):
@@ -51,17 +55,13 @@ class Aligner:
 
     def __call__(self, clip: Clip, text: str) -> Aligned:
         model = self._model
-        written, spoken, owners = split_words(text, model.lexicon.entries), [], []
-        for index, word in enumerate(written):
-            parts = (
-                [word]
-                if self.pronouncer(word)
-                else split_words(speak_numbers(word, model.language))
-            )
+        written, spoken, owners = list[str](), [], []
+        for word, parts in self._words(text):
             variants = [[*map(self.pronouncer.number, self.pronouncer(part))] for part in parts]
             if all(variants):
                 spoken += variants
-                owners += [index] * len(parts)
+                owners += [len(written)] * len(parts)
+            written.append(word)
 
         def scores() -> Iterator[Ints]:
             with clip.read(model.front_end.sample_rate) as (_, blocks):
@@ -70,6 +70,15 @@ class Aligner:
                 )
 
         return self._read(force(spoken, scores, self._acoustics), written, np.array(owners, int))
+
+    def _words(self, text: str) -> Iterator[tuple[str, list[str]]]:
+        """Each word as it is written, and as it is said: $1,000 is one, and then three."""
+        known, language = self._model.lexicon.entries, self._model.language
+        for piece in _NUMBER.split(text) if language else [text]:
+            if _NUMBER.fullmatch(piece) and language and fold(piece) not in known:
+                yield piece, split_words(speak_numbers(piece, language), known)
+            else:
+                yield from ((word, [word]) for word in split_words(piece, known))
 
     def _read(self, fitting: Fitting, written: list[str], owners: Ints) -> Aligned:
         alignment, words, unwritten, confidences = fitting
@@ -80,21 +89,26 @@ class Aligner:
         chances = np.zeros(len(written))
         chances[owners] = 1
         np.minimum.at(chances, owners, confidences)
-        spans = np.full((len(written), 2), -1)
-        phones = []
+        spans = np.full((len(written), 2), -1.0)
+        found = []
         for index in np.flatnonzero(words >= 0).tolist():
             word, (start, end) = owners[words[index]], edges[index : index + 2].tolist()
             spans[word] = start if spans[word, 0] < 0 else spans[word, 0], end
             name = self._model.phones[alignment.phones[index] >> PLACE_BITS]
-            phones.append(Phone(name, *_seconds(start, end), round(float(chances[word]), 3)))
+            found.append((word, name, start, end))
         noises = [(int(edges[at]), int(edges[at + 1])) for at in np.flatnonzero(unwritten)]
         _place_missing(spans, noises, alignment.frames)
+        limits, sure = spans.tolist(), chances.round(3).tolist()
+        phones = [
+            Phone(
+                name, *_seconds(max(start, limits[word][0]), min(end, limits[word][1])), sure[word]
+            )
+            for word, name, start, end in found
+        ]
         transcript = Transcript.of(
             [
                 Word(word, *_seconds(*span), chance)
-                for word, span, chance in zip(
-                    written, spans.tolist(), chances.round(3).tolist(), strict=True
-                )
+                for word, span, chance in zip(written, limits, sure, strict=True)
             ]
         )
         overall = min(fitting.confidence, float(chances.min(initial=1)))
@@ -108,7 +122,7 @@ def _delay(stride: int) -> int:
 
 
 def _seconds(start: float, end: float) -> tuple[float, float]:
-    return start / FRAMES_PER_SECOND, end / FRAMES_PER_SECOND
+    return round(start / FRAMES_PER_SECOND, 6), round(end / FRAMES_PER_SECOND, 6)
 
 
 def _features(stream: FeatureStream, blocks: Iterable[Ints]) -> Iterator[Ints]:
@@ -139,19 +153,18 @@ def every_frame(program: Program, features: Iterable[Ints]) -> Iterator[Ints]:
     yield interleave([own.finish() for own in streams], True)
 
 
-def _place_missing(spans: Ints, unwritten: list[tuple[int, int]], frames: int) -> None:
-    """Words that were not found share the unwritten speech in their place, or else a frame each."""
+def _place_missing(spans: Floats, unwritten: list[tuple[int, int]], frames: int) -> None:
+    """Words that were not found share the unwritten speech in their place, or else a sliver."""
     missing = np.flatnonzero(spans[:, 0] < 0)
     for run in np.split(missing, np.flatnonzero(np.diff(missing) > 1) + 1) if len(missing) else ():
-        first, end = int(run[0]), int(run[-1]) + 1
-        low = int(spans[first - 1, 1]) if first else 0
-        high = int(spans[end, 0]) if end < len(spans) else frames
+        before, after = run[0] - 1, run[-1] + 1
+        low = spans[before, 1] if before >= 0 else 0
+        high = spans[after, 0] if after < len(spans) else max(frames, _LEAST_FRAMES)
         if not any(low <= start < high for start, _ in unwritten):
             high = min(high, low + len(run))
-        if first:
-            low = max(min(low, high - len(run)), min(int(spans[first - 1, 0]) + 1, low))
-            spans[first - 1, 1] = low
-        if end < len(spans) and high - low < len(run):
-            spans[end, 0] = high = min(low + len(run), max(int(spans[end, 1]) - 1, high))
-        edges = np.linspace(low, high, len(run) + 1).round()
+        if high == low and before >= 0:
+            spans[before, 1] = low = max(low - 1, (spans[before, 0] + low) / 2)
+        elif high == low:
+            spans[after, 0] = high = min(high + 1, (spans[after, 1] + high) / 2)
+        edges = np.linspace(low, high, len(run) + 1)
         spans[run, 0], spans[run, 1] = edges[:-1], edges[1:]

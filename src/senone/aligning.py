@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from senone.aligner import Aligned, Aligner
-from senone.corpus import Corpora, Utterance, read_corpora
+from senone.audio import Clip
+from senone.corpus import Corpora, Utterance, read_corpus
 from senone.errors import SenoneError, some
 from senone.files import PathLike, check_writable, write_atomically
 from senone.model import Model
@@ -18,6 +19,7 @@ from senone.progress import Track, quietly
 from senone.subtitles import ctm_lines
 from senone.text import fold
 from senone.textgrid import Interval, Tier, format_textgrid
+from senone.transcript import NOTHING
 
 _log = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ def align(
     *,
     format: Style = "textgrid",
     encoding: str | None = None,
+    tiers: Sequence[str] = (),
     track: Track = quietly,
 ) -> Results:
     """Time the words and phones of each transcript, and write them in the folder `output`.
@@ -43,7 +46,7 @@ def align(
     """
     if format not in ("textgrid", "ctm", "jsonl"):
         raise SenoneError(f"{format} is not a format of alignments. Give textgrid, ctm or jsonl.")
-    utterances = read_corpora(corpus, encoding)
+    utterances = read_corpus(corpus, encoding, tiers=tiers)
     transcribed = [utterance for utterance in utterances if utterance.text is not None]
     if not transcribed:
         raise SenoneError(f"{corpus}: has no transcripts. Put a .txt file beside each recording.")
@@ -55,20 +58,25 @@ def align(
         for name in names.values() if format == "textgrid" else ():
             _check_replaceable(Path(output, f"{name}.TextGrid"))
     aligner = Aligner(model if isinstance(model, Model) else load(model))
-    results, faults = [], []
+    results, faults = [], dict[int, str]()
     for utterance in track(transcribed, "Aligning", len(transcribed)):
         try:
             results.append((utterance, aligner(utterance.clip, utterance.text or "")))
         except SenoneError as error:
-            faults.append(str(error))
+            faults[id(utterance)] = str(error)
     if 2 * len(faults) > len(transcribed):
-        raise SenoneError(f"Most of the audio is unreadable: {faults[0]}")
-    for fault in faults:
+        raise SenoneError(f"Most of the audio is unreadable: {next(iter(faults.values()))}")
+    for fault in faults.values():
         _log.warning("Left out %s", fault)
     if aligner.pronouncer.guessed:
         _log.warning("Guessed how to say %s", some(aligner.pronouncer.guessed, 20))
     if output is not None:
-        _write(results, Path(output), format, names)
+        if format == "jsonl":
+            _write_rows(Path(output, "alignments.jsonl"), utterances, results, faults)
+        else:
+            _write(results, Path(output), format, names)
+        ranking = _ranking(results).encode(errors="backslashreplace")
+        write_atomically(Path(output, "doubtful.tsv"), ranking)
     return results
 
 
@@ -104,7 +112,7 @@ def _write(results: Results, folder: Path, style: Style, names: dict[Path, str])
             write_atomically(
                 folder / f"{name}.TextGrid", (_textgrid(own) + _MARK).encode(), sync=False
             )
-    elif style == "ctm":
+    else:
         for unit in ("words", "phones"):
             lines = [
                 line
@@ -118,16 +126,23 @@ def _write(results: Results, folder: Path, style: Style, names: dict[Path, str])
                 )
             ]
             write_atomically(folder / f"{unit}.ctm", "".join(lines).encode())
-    else:
-        rows = (
-            utterance.fields()
-            | own.transcript.fields()
-            | {"phones": [phone._asdict() for phone in own.phones]}
-            for utterance, own in results
-        )
-        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-        write_atomically(folder / "alignments.jsonl", text.encode(errors="backslashreplace"))
-    write_atomically(folder / "doubtful.tsv", _ranking(results).encode(errors="backslashreplace"))
+
+
+def _write_rows(
+    path: Path, utterances: list[Utterance], results: Results, faults: dict[int, str]
+) -> None:
+    """A row for every utterance, aligned or not."""
+    aligned, lines = {id(utterance): own for utterance, own in results}, []
+    for utterance in utterances:
+        if own := aligned.get(id(utterance)):
+            row = own.transcript.fields() | {"phones": [phone._asdict() for phone in own.phones]}
+        else:
+            row = NOTHING.fields() | {
+                "phones": [],
+                "error": faults.get(id(utterance), "No transcript."),
+            }
+        lines.append(json.dumps(utterance.fields() | row, ensure_ascii=False) + "\n")
+    write_atomically(path, "".join(lines).encode(errors="backslashreplace"))
 
 
 def _textgrid(results: Results) -> str:
@@ -152,7 +167,7 @@ def _textgrid(results: Results) -> str:
             while any(tier.name == name for tier in tiers):
                 name += " (aligned)"
             tiers.append(Tier(name, tuple(made[kind])))
-    return format_textgrid(tiers, type(clip)(clip.path).measure()[1])
+    return format_textgrid(tiers, Clip(clip.path).measure()[1])
 
 
 def _ranking(results: Results) -> str:

@@ -1,11 +1,13 @@
 """Checking a corpus and training on it. torch is imported only when it is needed."""
 
 import importlib.util
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from senone.corpus import Corpora, read_corpora
+from senone.corpus import Corpora, read_corpus
+from senone.corpus.overlap import without
 from senone.errors import SenoneError
 from senone.files import PathLike, check_writable
 from senone.grammar import read_grammar
@@ -18,6 +20,8 @@ from senone.progress import Track, quietly
 from senone.pronouncer import Pronouncer
 from senone.screening import Findings, Screening
 
+_log = logging.getLogger(__name__)
+
 
 def check(
     corpus: Corpora,
@@ -25,11 +29,12 @@ def check(
     lexicon: PathLike | None = None,
     language: str | None = None,
     encoding: str | None = None,
+    tiers: Sequence[str] = (),
     track: Track = quietly,
 ) -> Findings:
     """Read a corpus as `train` would, and say what is in it and what would be left out."""
     check_language(language)
-    screening = Screening(read_corpora(corpus, encoding))
+    screening = Screening(read_corpus(corpus, encoding, tiers=tiers))
     entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
     for _ in screening.usable(entries, Pronouncer(entries), language, track):
         pass
@@ -52,6 +57,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     encoding: str | None = None,
+    tiers: Sequence[str] = (),
     track: Track = quietly,
 ) -> Model:
     """Train a model on one corpus or several. Save it as `output`, with a report beside it.
@@ -61,7 +67,8 @@ def train(
     to continue from. `untranscribed` is speech for the model to label itself, within `grammar` if
     one is given, and `machine_labels` is speech that some recogniser has labelled. Digits are said
     in `language`. `settings` override the `recipe`'s, as in {"network.width": 256}. `encoding` is
-    that of any text file that is not Unicode. Messages go to the logger "senone".
+    that of any text file that is not Unicode, and `tiers` are those of TextGrid or ELAN files that
+    hold the speech. Messages go to the logger "senone".
 
     If a run is interrupted, the same call resumes it.
     """
@@ -70,6 +77,8 @@ def train(
             "Training needs PyTorch and matplotlib. Install senone again with its train extra: "
             'in a copy of its source, pip install ".[train]"'
         )
+    from senone.training import machine, material, pipeline, report
+    from senone.training.checkpoints import Checkpoints
     from senone.training.recipe import load_recipe
 
     chosen = load_recipe(recipe, settings)
@@ -77,14 +86,22 @@ def train(
         raise SenoneError(f"The seed {seed} is out of range. Give a whole number from 0 up.")
     check_language(language)
     start = init if init is None or isinstance(init, Model) else load(init)
-    utterances = read_corpora(corpus, encoding)
-    noises, extra = (read_corpora(own, encoding, False) for own in (noise, untranscribed))
-    labels = read_corpora(machine_labels, encoding, by_machine=True)
+    utterances = read_corpus(corpus, encoding, tiers=tiers)
+    noises, extra = (
+        read_corpus(own, encoding, transcripts=False) for own in (noise, untranscribed)
+    )
+    labels = read_corpus(machine_labels, encoding, by_machine=True)
     if start or any(utterance.machine is None for utterance in utterances):
         labels += [utterance for utterance in utterances if utterance.machine]
         utterances = [utterance for utterance in utterances if not utterance.machine]
     elif not utterances:  # Machine labels are all there is, so they stand in for transcripts.
         utterances, labels = labels, []
+    if not start and utterances and all(utterance.machine for utterance in utterances):
+        utterances = [u for u in utterances if u.text and machine.is_confident(u, chosen.filter)]
+        _log.info("There are only machine labels: %d pass the filter.", len(utterances))
+        if not utterances:
+            raise SenoneError("No machine label is confident enough. Lower filter.utterance.")
+    extra, labels = (list(without(own, utterances)) for own in (extra, labels))
     if not (utterances or (start and (labels or (extra and chosen.multitask.rounds)))):
         raise SenoneError("There is no corpus to train on. Give a folder or a manifest.")
     if grammar is not None and not extra:
@@ -98,17 +115,8 @@ def train(
     if output is not None:
         check_replaceable(output)
         check_writable(output)
-
-    from senone.training import machine, material, pipeline, report
-    from senone.training.checkpoints import Checkpoints
-
     inputs = material.Inputs(
-        [
-            own
-            for own in utterances
-            if own.text or not own.machine
-            if machine.is_confident(own, chosen.filter)
-        ],
+        utterances,
         entries,
         None if lm is None else read_lm(lm, entries.entries, encoding, language),
         *(noises, extra, labels, start),

@@ -20,7 +20,7 @@ from senone.text import join_words
 from senone.transcript import NOTHING, Transcript, Word
 
 _GRAMMAR_BEAM = 30.0  # In the LM's nats. It is wide, since a grammar offers few ways out.
-_LEAST_TOKENS = 256
+_LEAST_TOKENS, _TOKENS_PER_BRANCH = 384, 12
 
 
 @dataclass
@@ -55,7 +55,10 @@ class Decoder:
             self.graph = language.graph.weigh(scale)
             # The pools are as small as a microcontroller needs, so that it gives the same results.
             states = len(self.graph.first_arcs) // 2
-            tokens = min(max(states // 16, _LEAST_TOKENS), Limits.tokens)
+            branches = int(np.diff(self.graph.first_arcs).max())
+            tokens = min(
+                max(states // 16, _TOKENS_PER_BRANCH * branches, _LEAST_TOKENS), Limits.tokens
+            )
             self.limits = Limits(round(_GRAMMAR_BEAM * scale), tokens, 4 * tokens)
             self.rejection = Rejection.of(sensitivity, scale, step_seconds)
         else:
@@ -145,6 +148,8 @@ def _interpret(transcript: Transcript, tags: list[tuple[Tag, int]]) -> Transcrip
             intent = tag.name
         elif tag.meaning == Meaning.VALUE:
             slots[tag.name] = json.loads(tag.value)
+        elif tag.meaning == Meaning.DEFAULT:
+            slots.setdefault(tag.name, json.loads(tag.value))
         elif tag.meaning == Meaning.OPEN:
             opened.append(position)
         elif said := transcript.words[opened.pop() : position]:

@@ -1,7 +1,7 @@
 """Scores a recogniser on a corpus."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from senone.audio import Clip
@@ -23,9 +23,10 @@ def evaluate(
     has_grammar: bool,
     corpus: PathLike,
     encoding: str | None,
+    tiers: Sequence[str],
     track: Track,
 ) -> Score:
-    utterances = read_corpus(corpus, encoding)
+    utterances = read_corpus(corpus, encoding, tiers=tiers, split="test")
     scored, unscored = [], []
     for utterance in utterances:
         if utterance.text is not None or (has_grammar and utterance.command):

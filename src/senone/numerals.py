@@ -16,8 +16,9 @@ _MOST_DIGITS = 12  # A longer number is read a digit at a time.
 _DECIMAL_POINT = {"en", "fil", "ga", "he", "hi", "ja", "ko", "ms", "mt", "sw", "ta", "th", "zh"}
 _YEARS = range(1100, 2100)
 _ENGLISH = (
-    (r"\$(\d(?:[\d,.]*\d)?)", r"\1 dollars"),
-    (r"£(\d(?:[\d,.]*\d)?)", r"\1 pounds"),
+    (r"([$£][\d,]+)\.(\d\d)\b(?! [mb]illion)", r"\1 \2"),
+    (r"\$(\d(?:[\d,.]*\d)?(?: [mb]illion)?)", r"\1 dollars"),
+    (r"£(\d(?:[\d,.]*\d)?(?: [mb]illion)?)", r"\1 pounds"),
     (r"(?<![\d,.])1 (dollar|pound)s", r"1 \1"),
     (r"(?<=\d) ?%", " percent"),
     (r"(?<=\d):00\b", ""),
@@ -45,7 +46,9 @@ def ways_to_say(number: int | Decimal, language: str | None) -> list[str]:
         with contextlib.suppress(RbnfError, ValueError):
             forms = engine.format_number(number)
             spelt = (forms.text, *forms.text_by_ruleset.values())
-            return list(dict.fromkeys(form.replace("-", " ") for form in spelt))
+            # For some languages the library reads any fraction as zero.
+            zero = engine.format_number(0).text if number % 1 and "0" not in str(number) else "?"
+            return list(dict.fromkeys(own.replace("-", " ") for own in spelt if zero not in own))
     return []
 
 
@@ -56,18 +59,20 @@ def speak_numbers(text: str, language: str | None) -> str:
     english = is_english(language)
     for pattern, spoken in _ENGLISH if english else ():
         text = regex.sub(pattern, spoken, text)
-    point, group = (".", ",") if _base(language) in _DECIMAL_POINT else (",", ".")
+    point, group = (".", ",") if _base(language) in _DECIMAL_POINT else (",", ". ")
 
     def say(match: regex.Match[str]) -> str:
         digits, fraction = regex.sub(r"\D", "", match["whole"]), match["fraction"]
-        if len(digits) > _MOST_DIGITS or (len(digits) > 1 and int(digits[0]) == 0):
+        if not fraction and (
+            len(digits) > _MOST_DIGITS or (len(digits) > 1 and not int(digits[0]))
+        ):
             return " ".join(["", *(ways_to_say(int(d), language)[0] for d in digits), ""])
-        if match["ordinal"]:
+        if match["ordinal"] and len(digits) <= _MOST_DIGITS:
             rules = "spellout-ordinal"
         elif english and match[0] == digits and int(digits) in _YEARS:
             rules = "spellout-numbering-year"
         else:
-            forms = ways_to_say(Decimal(f"{digits}.{fraction}" if fraction else digits), language)
+            forms = ways_to_say(Decimal(f"{match['sign']}{digits}.{fraction or ''}"), language)
             return f" {forms[0]} " if forms else match[0]
         return f" {engine.format_number(int(digits), ruleset_names=[rules]).text} ".replace(
             "-", " "
@@ -77,7 +82,8 @@ def speak_numbers(text: str, language: str | None) -> str:
     letter = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"
     ordinal = "st|nd|rd|th" if english else "(?!)"
     number = (
-        rf"(?<!{letter})(?P<whole>\d{{1,3}}(?:[{group}\u00a0\u202f]\d{{3}})+(?!\d)|\d+)"
+        rf"(?P<sign>(?<!\S)-|)(?<!{letter})"
+        rf"(?P<whole>\d{{1,3}}(?:[{group}\u00a0\u202f]\d{{3}})+(?!\d)|\d+)"
         rf"(?:[{point}](?P<fraction>\d{{1,9}}))?(?P<ordinal>{ordinal})?"
         rf"(?!{letter}|-\p{{Cyrillic}})"
     )

@@ -1,6 +1,7 @@
 """Samples that arrive as bytes, from a pipe or a socket, where nothing can be read twice."""
 
 import itertools
+import re
 import struct
 from collections.abc import Iterator
 from io import BufferedReader
@@ -16,7 +17,12 @@ _BLOCK = 1 << 16
 _MAX_HEADER = 1 << 24
 _UNKNOWN_SIZE = 0x7FFF0000  # From here up: what programs write when they cannot go back.
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
-_CONTAINERS = (b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"NIST", b".snd", b"RF64")
+# Other containers, and the start of bare MP3, whose first frame is empty.
+_OTHER = re.compile(
+    rb"fLaC|OggS|ID3[\2-\4]|FORM|NIST|\.snd|RF64|RIFX|caff|\x1aE\xdf\xa3|\0\0\0.ftyp"
+    rb"|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb][\x10-\xef].\0\0\0\0",
+    re.DOTALL,
+)
 
 
 class Pcm(NamedTuple):
@@ -59,25 +65,25 @@ class PcmDecoder:
 
 def read_pipe(pipe: BufferedReader, raw_rate: int) -> tuple[int, Iterator[NDArray[Any]]]:
     """The rate and the samples of WAV, or else of raw 16-bit mono, given as soon as they come."""
-    start = pipe.read(4)
-    if start in _CONTAINERS:
+    start = pipe.read(12)
+    is_wav = start.startswith(b"RIFF")
+    if _OTHER.match(start):
         raise SenoneError(
             "Standard input holds neither WAV nor raw samples. Name the file instead, or convert "
             "it: ffmpeg -i FILE -f wav - | senone ..."
         )
-    pcm, size = _wav_header(pipe) if start == b"RIFF" else (Pcm(raw_rate), None)
+    pcm, size = _wav_header(pipe) if is_wav else (Pcm(raw_rate), None)
 
     def blocks(left: int | None) -> Iterator[bytes]:
         while block := pipe.read1(_BLOCK if left is None else min(left, _BLOCK)):
             left = None if left is None else left - len(block)
             yield block
 
-    data = itertools.chain([] if start == b"RIFF" else [start], blocks(size))
+    data = itertools.chain([] if is_wav else [start], blocks(size))
     return pcm.rate, map(PcmDecoder(pcm).push, data)
 
 
 def _wav_header(pipe: BufferedReader) -> tuple[Pcm, int | None]:
-    pipe.read(8)
     pcm = None
     while len(head := pipe.read(8)) == 8:
         name, size = struct.unpack("<4sI", head)

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -102,10 +102,17 @@ class Recognizer:
         return stream
 
     def evaluate(
-        self, corpus: PathLike, *, encoding: str | None = None, track: Track = quietly
+        self,
+        corpus: PathLike,
+        *,
+        encoding: str | None = None,
+        tiers: Sequence[str] = (),
+        track: Track = quietly,
     ) -> Score:
         """Transcribe a corpus, and score the result against its transcripts and intents."""
-        return evaluate(self.transcribe, self.model, self.has_grammar, corpus, encoding, track)
+        return evaluate(
+            self.transcribe, self.model, self.has_grammar, corpus, encoding, tiers, track
+        )
 
     def _recognize(self, blocks: Iterable[Ints], source_rate: int, name: str) -> Transcript:
         self._check_bandwidth(source_rate, name)

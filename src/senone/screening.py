@@ -24,6 +24,7 @@ from senone.text import fold, is_unspaced, letters, split_words
 _log = logging.getLogger(__name__)
 
 MAX_SECONDS = 6 * 3600
+LONG_FRAMES = 60 * FRAMES_PER_SECOND  # A longer recording is cut up.
 _NARROW, _WIDE = sorted(BANDS)
 _RARE_LETTER = 1e-4
 _DROPPED_SYMBOL = regex.compile(r"[\p{Sc}\p{So}%&@#+=\ufffd]")
@@ -34,25 +35,29 @@ class Skips:
 
     def __init__(self, total: int) -> None:
         self.total = total
+        self.seconds = self._lost_seconds = 0.0
         self.by_reason = defaultdict[str, list[str]](list)
         self._reported = Counter[str]()
 
     def __len__(self) -> int:
         return sum(map(len, self.by_reason.values()))
 
-    def add(self, reason: str, name: str) -> None:
+    def add(self, reason: str, name: str, seconds: float = 0) -> None:
         self.by_reason[reason].append(name)
+        self._lost_seconds += seconds
 
     @property
     def too_many(self) -> bool:
-        return 2 * len(self) > self.total
+        return 2 * len(self) > self.total or 2 * self._lost_seconds > self.seconds
 
     def report(self) -> None:
         """Warn of those added since the last report, or refuse if too few utterances remain."""
         if self.too_many:
             raise SenoneError(
-                f"Only {self.total - len(self):,} of {self.total:,} utterances are usable. Correct "
-                "or remove the others, which `senone check` lists:\n  " + "\n  ".join(self._lines())
+                f"Only {self.total - len(self):,} of {self.total:,} utterances are usable, and "
+                f"{(self.seconds - self._lost_seconds) / 60:.1f} of {self.seconds / 60:.1f} "
+                "minutes. Correct or remove the others, which `senone check` lists:\n  "
+                + "\n  ".join(self._lines())
             )
         self.warn()
 
@@ -156,12 +161,17 @@ class Screening:
             except SenoneError as error:
                 skips.add("unreadable", str(error))
                 continue
+            skips.seconds += seconds
             if seconds > MAX_SECONDS:
-                skips.add(f"longer than {MAX_SECONDS // 3600} hours (cut them up)", utterance.place)
+                skips.add(
+                    f"longer than {MAX_SECONDS // 3600} hours (cut them up)",
+                    utterance.place,
+                    seconds,
+                )
                 continue
             self.findings.rates[own_rate] += 1
             seconds_at[_WIDE if own_rate >= _WIDE else _NARROW] += seconds
-            self._readable.append(utterance)
+            self._readable.append((utterance, seconds))
         self.rate = rate or (_NARROW if seconds_at[_NARROW] > seconds_at[_WIDE] else _WIDE)
 
     def usable(
@@ -169,14 +179,18 @@ class Screening:
     ) -> Iterator[Usable]:
         """Reads the audio, and completes `findings`."""
         findings, skips = self.findings, self.findings.skips
-        for utterance in track(self._readable, "Reading audio", len(self._readable)):
+        for utterance, seconds in track(self._readable, "Reading audio", len(self._readable)):
             text = speak_numbers(utterance.text or "", language)
             words = split_words(text, lexicon.entries)
             variants = [pronouncer(word) for word in words]
-            if not all(variants):
+            # A long recording is cut around the words that cannot be said.
+            if not (any if seconds * FRAMES_PER_SECOND > LONG_FRAMES + 1 and words else all)(
+                variants
+            ):
                 skips.add(
                     "with a word that cannot be said (spell it out; for digits, give --language)",
                     f"{utterance.place} ({words[variants.index([])]})",
+                    seconds,
                 )
                 continue
             try:
@@ -184,11 +198,11 @@ class Screening:
             except SenoneError as error:
                 skips.add("unreadable", str(error))
                 continue
-            phone_count = sum(min(map(len, options)) for options in variants)
+            phone_count = sum(min(map(len, options), default=0) for options in variants)
             if len(frames) < len(THREE_STATE) * max(phone_count, 1):
-                skips.add("too short for their text", utterance.place)
+                skips.add("too short for their text", utterance.place, seconds)
             elif words and not frames.any():
-                skips.add("with text but only silence", utterance.place)
+                skips.add("with text but only silence", utterance.place, seconds)
             else:
                 findings.utterances += 1
                 findings.seconds += len(frames) / FRAMES_PER_SECOND

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import signal
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any, cast
@@ -99,8 +100,8 @@ class Server:
                     await async_write_event(Error(text).event(), writer)
                     while await reader.read(1 << 16):
                         await asyncio.sleep(0)
-        except (OSError, asyncio.IncompleteReadError):  # It has gone away, or timed out.
-            pass
+        except (OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            pass  # It has gone away or timed out, or the server is stopping.
         finally:
             self._clients -= 1
             writer.close()
@@ -137,7 +138,13 @@ def serve(
         server = await Server(recognizer, name, language).start(uri)
         bound = server.sockets[0].getsockname()
         ready(uri if isinstance(bound, str) else f"{uri.rpartition(':')[0]}:{bound[1]}")
-        await server.serve_forever()
+        stop = asyncio.Event()
+        with contextlib.suppress(NotImplementedError):  # As on Windows.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        try:
+            await stop.wait()
+        finally:
+            server.close()
 
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run())

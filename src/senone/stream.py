@@ -1,9 +1,11 @@
 """Recognition of audio as it arrives."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from senone.arrays import Ints
@@ -78,6 +80,8 @@ class Stream:
         self._bytes = PcmDecoder(Pcm(self._sample_rate))
         self._converter = Converter(self._sample_rate, self._model.front_end.sample_rate)
         self._features = FeatureStream(self._model.front_end)
+        self._waiting = deque[Ints]()
+        self._scores: Ints = np.zeros((0, 0), np.int32)
         self._samples = 0
         self._begin(0)
 
@@ -90,37 +94,42 @@ class Stream:
             self._decoder, self._search = self._next_decoder, self._next_decoder.search()
 
     def _feed(self, chunk: Chunk) -> Iterator[Transcript]:
-        array = (
-            self._bytes.push(chunk) if isinstance(chunk, bytes | bytearray | memoryview) else chunk
-        )
-        for samples in self._converter.push(array):
-            yield from self._hear(samples)
-
-    def _hear(self, samples: Ints) -> Iterator[Transcript]:
-        self._samples += len(samples)
-        return self._advance(self._network.push(self._features.push(samples)))
+        if isinstance(chunk, bytes | bytearray | memoryview):
+            chunk = self._bytes.push(chunk)
+        self._waiting.extend(self._converter.push(chunk))
+        return self._catch_up()
 
     def _drain(self) -> Iterator[Transcript]:
-        for samples in self._converter.finish():
-            yield from self._hear(samples)
-        yield from self._advance(self._network.whole(self._features.finish()))
-        last = self._results()
+        self._waiting.extend(self._converter.finish())
+        yield from self._catch_up()
+        self._scores = self._network.whole(self._features.finish())
+        last = [*self._catch_up(), *self._results()]
         self._restart()
         yield from last
 
-    def _advance(self, scores: Ints) -> Iterator[Transcript]:
-        done = 0
+    def _catch_up(self) -> Iterator[Transcript]:
+        """What is left to do is kept on `self`, since a caller may stop at any result."""
+        while len(self._scores) or self._waiting:
+            if not len(self._scores):
+                samples = self._waiting.popleft()
+                self._samples += len(samples)
+                self._scores = self._network.push(self._features.push(samples))
+            yield from self._advance()
+
+    def _advance(self) -> list[Transcript]:
+        """Search the waiting scores, up to the first place where an utterance may end."""
+        scores, endpointer = self._scores, self._endpointer
         needed = self._finds_ends or self._decoder.rejection
         flags = self._endpointing.is_speech(scores).tolist() if needed else ()
-        for end, is_speech in enumerate(flags, 1):
-            if self._endpointer.step(is_speech) and self._finds_ends:
-                self._search.advance(scores[done:end])
-                done = end
-                if self._endpointer.must_end or self._search.could_finish():
-                    results = self._results()
-                    self._begin(self._first_step + self._endpointer.steps)
-                    yield from results
-        self._search.advance(scores[done:])
+        ends = (n for n, own in enumerate(flags, 1) if endpointer.step(own) and self._finds_ends)
+        end = next(ends, None)
+        self._search.advance(scores[:end])
+        self._scores = scores[end or len(scores) :]
+        if not (end and (endpointer.must_end or self._search.could_finish())):
+            return []
+        results = self._results()
+        self._begin(self._first_step + endpointer.steps)
+        return results
 
     def _results(self) -> list[Transcript]:
         """Nothing, if a stretch between two ends of speech held none."""

@@ -16,6 +16,7 @@ from senone.cli.options import (
     Language,
     LanguageModel,
     LexiconPath,
+    Tiers,
     app,
 )
 from senone.cli.terminal import bars, stages
@@ -53,10 +54,11 @@ def check(
     lexicon: LexiconPath = None,
     language: Language = None,
     encoding: Encoding = None,
+    tier: Tiers = None,
 ) -> None:
     """Say what is in a corpus, and what training would leave out."""
     findings = senone.check(
-        corpus, lexicon=lexicon, language=language, encoding=encoding, track=bars
+        corpus, lexicon=lexicon, language=language, encoding=encoding, tiers=tier or (), track=bars
     )
     print("\n".join(findings.lines()))
     for reason, names in findings.skips.by_reason.items():
@@ -86,6 +88,7 @@ def train(
     settings: Settings = None,
     seed: Annotated[int, Option(help="Of every random choice.")] = 0,
     encoding: Encoding = None,
+    tier: Tiers = None,
 ) -> None:
     """Train a model on recordings. If it is interrupted, the same command resumes."""
     model = senone.train(
@@ -102,6 +105,7 @@ def train(
         recipe=recipe,
         settings=_parse(settings),
         seed=seed,
+        tiers=tier or (),
         encoding=encoding,
         track=stages,
     )

@@ -35,6 +35,10 @@ LexiconPath = Annotated[
     Path | None, Option("--lexicon", help="Without one, letters are the units.")
 ]
 Language = Annotated[str | None, Option(help="Of the speech, such as en or es, for saying digits.")]
+Tiers = Annotated[
+    list[str] | None,
+    Option("--tier", help="A TextGrid or ELAN tier that holds the speech. * stands for any text."),
+]
 Encoding = Annotated[
     str | None, Option(help="That of the text files, if they are not Unicode, such as cp1252.")
 ]

@@ -21,6 +21,7 @@ from senone.cli.options import (
     LanguageModel,
     ModelPath,
     Sensitivity,
+    Tiers,
     app,
 )
 from senone.cli.printing import Format, Printer
@@ -108,12 +109,13 @@ def evaluate(
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
+    tier: Tiers = None,
 ) -> None:
     """Measure word and character error rates and, with a grammar, intents and slots."""
     recognizer = senone.Recognizer(
         model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
     )
-    score = recognizer.evaluate(corpus, encoding=encoding, track=bars)
+    score = recognizer.evaluate(corpus, encoding=encoding, tiers=tier or (), track=bars)
     if as_json:
         print(json.dumps(reports.score_object(score), ensure_ascii=False))
     else:
@@ -127,11 +129,14 @@ def align(
     output: Folder,
     style: Annotated[AlignmentFormat, Option("--format")] = AlignmentFormat.TEXTGRID,
     encoding: Encoding = None,
+    tier: Tiers = None,
 ) -> None:
     """Time each word and phone of the transcripts, and rank those that look wrong."""
     from senone.aligning import DOUBTFUL
 
-    results = senone.align(model, corpus, output, format=style.value, encoding=encoding, track=bars)
+    results = senone.align(
+        model, corpus, output, format=style.value, encoding=encoding, tiers=tier or (), track=bars
+    )
     doubtful = sum(own.confidence < DOUBTFUL for _, own in results)
     print(
         f"Aligned {len(results):,} utterances. {doubtful:,} look mistranscribed: "

@@ -1,105 +1,93 @@
 """Recordings with a TextGrid or an ELAN file: tiers are speakers, and intervals are utterances."""
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
-from xml.etree import ElementTree
 
 from senone.audio import Clip
+from senone.corpus.elan import read_elan
+from senone.corpus.reading import Reading
 from senone.corpus.records import Utterance
-from senone.errors import SenoneError
-from senone.files import naming, read_lines
+from senone.files import read_lines
+from senone.text import fold
 from senone.textgrid import Interval, Tier, parse_textgrid
 
-# Tiers that say something about the speech, and are not the speech.
+# Tiers that say something about the speech, and are not the speech. Capitals would be initials.
 _COMMENTARY = re.compile(
-    r"(?<![a-z])(notes?|comments?|translations?|gloss(es)?|phones?|phonemes?|segments?|syllables?"
-    r"|tones?|morphemes?|gestures?|pos|ref|ft|ge|mb|nt)(?![a-z])",
-    re.IGNORECASE,
+    r"(?<![A-Za-z])((?i:notes?|comments?|translations?|gloss(es)?|phones?|phonemes?|segments?"
+    r"|syllables?|tones?|morphemes?|gestures?|silences|confidence|segnum|ref)"
+    r"|gls|lit|pos|ft|ge|mb|nt)(?![A-Za-z])"
 )
-_WORDS = re.compile(r"(.* - )?words?", re.IGNORECASE)
-_GENERIC = re.compile(r"default|text|tx|transcri\w+|utterances?|sentences?|speech|words?", re.I)
+_WORDS = re.compile(r"(.* - )?words?( \(aligned\))*", re.IGNORECASE)
+_GENERIC = re.compile(
+    r"default|text|tx|transcri\w+|ortho\w*|utterances?|sentences?|speech|words?", re.I
+)
+_PAUSES = {"sil", "sp", "spn", "pau"}
 _WORD_PAUSE = 0.3
 
 
 def read_annotated(
-    audio: Path, annotation: Path, folder: str | None, encoding: str | None
-) -> list[Utterance]:
+    audio: Path, annotation: Path, folder: str | None, reading: Reading, has_plain_text: bool
+) -> tuple[list[Utterance], tuple[Tier, ...]]:
+    """The utterances, and every tier. There are none if a text file is the better transcript."""
     if annotation.suffix.lower() == ".eaf":
-        tiers, speakers = _read_elan(annotation)
+        tiers, speakers, parents = read_elan(annotation)
     else:
-        tiers = parse_textgrid("\n".join(read_lines(annotation, encoding)), str(annotation))
-        speakers = {tier.name: tier.name for tier in tiers if not tier.is_points}
-    used = [tier for tier in tiers if tier.name in speakers and tier.intervals]
-    spoken = [tier for tier in used if not _COMMENTARY.search(tier.name)] or used[:1]
-    spoken = [tier for tier in spoken if not _WORDS.fullmatch(tier.name)] or [*map(_join, spoken)]
-    kept = tuple(tiers)
-    return [
-        Utterance(
-            str(audio),
-            Clip(audio, max(start, 0), round(end - max(start, 0), 6)),
-            " ".join(text.split()),
-            folder if _GENERIC.fullmatch(speakers[tier.name]) else speakers[tier.name],
-            tiers=kept,
+        tiers = parse_textgrid("\n".join(read_lines(annotation, reading.encoding)), str(annotation))
+        speakers, parents = {}, {}
+    filled = [tier for tier in tiers if tier.intervals and not tier.is_points]
+    if reading.tiers:
+        spoken = [
+            t
+            for t in filled
+            if any(
+                fold(t.name) == fold(own) or fnmatchcase(fold(t.name), fold(own))
+                for own in reading.tiers
+            )
+        ]
+    else:
+        spoken = _guess(
+            [t for t in filled if not _COMMENTARY.search(t.name)], parents, has_plain_text
         )
-        for tier in spoken
-        for start, end, text in tier.intervals
-        if end > max(start, 0)
-    ] or [Utterance(str(audio), Clip(audio), None, folder, tiers=kept)]
+    kept, utterances = tuple(tiers), []
+    for tier in spoken:
+        who = speakers.get(tier.name, tier.name)
+        utterances += [
+            Utterance(
+                str(audio),
+                Clip(audio, max(start, 0), round(end - max(start, 0), 6)),
+                " ".join(text.split()),
+                folder if _GENERIC.fullmatch(who) else who,
+                tiers=kept,
+                tier=tier.name,
+            )
+            for start, end, text in (_join(tier) if _WORDS.fullmatch(tier.name) else tier.intervals)
+            if end > max(start, 0)
+        ]
+    return utterances, kept
 
 
-def _join(words: Tier) -> Tier:
+def _guess(tiers: list[Tier], parents: dict[str, str], has_plain_text: bool) -> list[Tier]:
+    """A tier with another's boundaries, or in its family, is a second view of the same speech."""
+    sentences = [tier for tier in tiers if not _WORDS.fullmatch(tier.name)]
+    spoken: list[Tier] = []
+    for tier in sentences if sentences or has_plain_text else tiers:
+        spans = {own[:2] for own in tier.intervals}
+        if not any(
+            parents.get(tier.name, tier.name) == parents.get(other.name, other.name)
+            or 2 * len(spans.intersection(own[:2] for own in other.intervals)) > len(spans)
+            for other in spoken
+        ):
+            spoken.append(tier)
+    return spoken
+
+
+def _join(words: Tier) -> list[Interval]:
     """Make utterances of a tier that has an interval for each word."""
     joined: list[Interval] = []
-    for word in words.intervals:
+    for word in (own for own in words.intervals if own.text.strip() not in _PAUSES):
         if joined and word.start - joined[-1].end < _WORD_PAUSE:
             joined[-1] = Interval(joined[-1].start, word.end, f"{joined[-1].text} {word.text}")
         else:
             joined.append(word)
-    return words._replace(intervals=tuple(joined))
-
-
-def _read_elan(path: Path) -> tuple[list[Tier], dict[str, str]]:
-    """Every tier, and the speaker of each one that holds a transcript."""
-    try:
-        with naming(path, "read"):
-            root = ElementTree.parse(path).getroot()
-        times = {
-            slot.attrib["TIME_SLOT_ID"]: int(slot.attrib["TIME_VALUE"]) / 1000
-            for slot in root.iter("TIME_SLOT")
-            if "TIME_VALUE" in slot.attrib
-        }
-        media = root.findall("HEADER/MEDIA_DESCRIPTOR")
-        media.sort(key=lambda own: not own.get("MIME_TYPE", "").startswith("audio"))
-        origin = int(media[0].get("TIME_ORIGIN", 0)) / 1000 if media else 0
-    except (ElementTree.ParseError, KeyError, ValueError, LookupError) as error:
-        raise SenoneError(f"{path}: not a whole ELAN file ({error}). Save it again.") from None
-    annotations = {own.get("ANNOTATION_ID"): own for own in root.iterfind("TIER/ANNOTATION/*")}
-
-    def span(annotation: ElementTree.Element) -> tuple[float, float] | None:
-        for _ in range(32):  # An annotation without times refers to its parent.
-            annotation = annotations.get(annotation.get("ANNOTATION_REF", ""), annotation)
-        start, end = (times.get(annotation.get(f"TIME_SLOT_REF{n}", "")) for n in (1, 2))
-        return None if start is None or end is None else (start + origin, end + origin)
-
-    elements, tiers = root.findall("TIER"), []
-    for element in elements:
-        texts: dict[tuple[float, float], list[str]] = {}
-        for annotation in element.iterfind("ANNOTATION/*"):
-            text = (annotation.findtext("ANNOTATION_VALUE") or "").strip()
-            if text and (place := span(annotation)):
-                texts.setdefault(place, []).append(text)
-        intervals = tuple(Interval(*place, " ".join(texts[place])) for place in sorted(texts))
-        tiers.append(Tier(element.get("TIER_ID", ""), intervals))
-    filled = {tier.name for tier in tiers if tier.intervals}
-    speakers = {}
-    for top in elements:
-        if top.get("PARENT_REF") is None:
-            # Where the top tier only numbers the utterances, the text is in its first other child.
-            family = [
-                top,
-                *(own for own in elements if own.get("PARENT_REF") == top.get("TIER_ID")),
-            ]
-            names = [name for own in family if (name := own.get("TIER_ID", "")) in filled]
-            for name in ([name for name in names if not _COMMENTARY.search(name)] or names)[:1]:
-                speakers[name] = top.get("PARTICIPANT") or top.get("TIER_ID", "")
-    return tiers, speakers
+    return joined

@@ -18,27 +18,31 @@ _Path = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")]
 
 
 class Row(msgspec.Struct):
-    """A manifest's line, or a table's. Hugging Face has its own names for the first two fields."""
+    """A manifest's line, or a table's. Other tools have their own names for some fields."""
 
     audio_filepath: _Path | None = None
     text: str | None = None
     file_name: _Path | None = None
+    path: _Path | None = None
+    transcript: str | None = None
+    speaker_id: str | int | None = None
     transcription: str | None = None
     sentence: str | None = None
     speaker: str | int | None = None
     offset: _Seconds | None = None
     duration: _Seconds | None = None
-    intent: str | msgspec.UnsetType | None = msgspec.UNSET
+    intent: str | int | msgspec.UnsetType | None = msgspec.UNSET
     slots: dict[str, Any] | None = None
     machine: str | bool | None = None
     confidence: Any = None
     words: Any = None
 
     def __post_init__(self) -> None:
-        self.audio_filepath = self.audio_filepath or self.file_name
+        self.audio_filepath = self.audio_filepath or self.file_name or self.path
+        self.speaker = self.speaker_id if self.speaker is None else self.speaker
         if self.audio_filepath is None:
             raise ValueError("It has no audio_filepath")
-        texts = (self.text, self.transcription, self.sentence)
+        texts = (self.text, self.transcription, self.transcript, self.sentence)
         self.text = next((text for text in texts if text is not None), None)
 
 
@@ -67,7 +71,11 @@ def utterances_of(rows: list[Row], source: Path, by_machine: bool) -> list[Utter
                 Clip(find(name), row.offset or 0, duration),
                 row.text,
                 speaker or None,
-                None if unset else Command(str(row.intent or "") or None, row.slots or {}),
+                None
+                if unset
+                else Command(
+                    None if row.intent in (None, "") else str(row.intent), row.slots or {}
+                ),
                 _label(row, source) if row.machine or by_machine else None,
             )
         )

@@ -1,5 +1,6 @@
 """Finds the audio files that a corpus names."""
 
+import itertools
 import os
 import unicodedata
 from collections.abc import Iterator
@@ -14,19 +15,21 @@ _AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio")
 
 
 class AudioFinder:
-    """A name is relative to the first of `folders` that has it, or to its audio subfolder.
+    """A name is relative to `folder`, or else to its audio subfolder or to a folder above it.
 
     It may lack its extension, or differ in case or Unicode form, as names do between systems.
     """
 
-    def __init__(self, *folders: Path) -> None:
-        self._folders = [*folders, *(folders[0] / name for name in _AUDIO_FOLDERS)]
+    def __init__(self, folder: Path) -> None:
+        self._folders = [folder, *(folder / name for name in _AUDIO_FOLDERS)]
+        self._above = list(folder.absolute().parents)
         self._listing = cache(_listing)
 
     def __call__(self, name: str) -> Path:
         """If there is no such file, where it should be."""
-        paths = [folder / name.replace("\\", "/") for folder in self._folders]
-        for path in paths:
+        name = name.replace("\\", "/")
+        paths = [folder / name for folder in self._folders]
+        for path in itertools.chain(paths, (folder / name for folder in self._above)):
             if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a name that is too long)
                 return path
         for path in paths:

@@ -29,6 +29,7 @@ class Utterance:
     command: Command | None = None
     machine: MachineLabel | None = None
     tiers: tuple[Tier, ...] = field(default=(), compare=False, repr=False)  # The user's own.
+    tier: str | None = field(default=None, compare=False)  # The one that it came from.
 
     def fields(self) -> dict[str, Any]:
         """What names it in a JSON object."""

@@ -14,7 +14,7 @@ from senone.files import read_lines
 
 # The headings of each field, best first, without case, spaces or punctuation.
 _HEADINGS = {
-    "audio_filepath": "audiofilepath filename path filepath wavfilename audiopath audiofile audio "
+    "audio_filepath": "audiofilepath path filepath filename wavfilename audiopath audiofile audio "
     "file wav wavpath recording",
     "text": "text sentence transcription transcript normalizedtext normalizedtranscription wrd",
     "speaker": "speaker speakerid speakername clientid spkid spk",
@@ -24,6 +24,9 @@ _HEADINGS = {
     "confidence": "confidence",
     "intent": "intent",
 }
+_TIMES = ("offset", "duration", "end")
+_MILLISECONDS = re.compile(r"(?<![a-z.])(ms|msec|millis\w*)\W*$", re.IGNORECASE)
+_UNIT = re.compile(r"\(.*|[\W_](hh:mm:)?(ss\.)?(m?s|m?secs?|(milli)?seconds)\W*$|[\W_]")
 _TITLE_ROWS = 20
 
 
@@ -41,10 +44,16 @@ def read_table(path: Path, encoding: str | None, by_machine: bool = False) -> li
             "that names the columns: path, text and, if you have it, speaker."
         )
     skipped, separator, columns = found
-    width = len(_cells(lines[skipped - 1], separator)) if skipped else 0
+    headings = _cells(lines[skipped - 1], separator) if skipped else []
+    width = len(headings)
+    units = {
+        name: 1e-3 if _MILLISECONDS.search(headings[at]) else 1
+        for name, at in columns.items()
+        if name in _TIMES
+    }
     rows = []
     for number, cells in _records(lines, skipped, separator, width):
-        if not any(cells) or (skipped and cells == _cells(lines[skipped - 1], separator)):
+        if not any(cells) or cells == headings:
             continue
         place = f"{path}, line {number}"
         if width and any(cells[width:]):
@@ -55,7 +64,14 @@ def read_table(path: Path, encoding: str | None, by_machine: bool = False) -> li
                 )
             cells[width - 1 :] = [f"{separator} ".join(filter(None, cells[width - 1 :]))]
         fields = {name: cells[at].strip() for name, at in columns.items() if at < len(cells)}
-        rows.append(_row({name: cell for name, cell in fields.items() if cell}, place))
+        rows.append(_row({name: cell for name, cell in fields.items() if cell}, units, place))
+    texts: dict[str | None, str | None] = {}
+    for row in rows if not units else ():
+        if texts.setdefault(row.audio_filepath, row.text) != row.text:
+            raise SenoneError(
+                f"{path}: has several texts for {row.audio_filepath}, and no times. Name their "
+                "columns start and end."
+            )
     return utterances_of(rows, path, by_machine)
 
 
@@ -64,7 +80,7 @@ def _header(lines: list[str]) -> tuple[int, str, dict[str, int]] | None:
     candidates = []
     for number, line in enumerate(lines[:_TITLE_ROWS], 1):
         for separator in "\t,;|":
-            cells = [re.sub(r"\(.*|[\W_]", "", own.lower()) for own in _cells(line, separator)]
+            cells = [_UNIT.sub("", own.lower()) for own in _cells(line, separator)]
             columns = {
                 field: cells.index(found[0])
                 for field, names in _HEADINGS.items()
@@ -75,7 +91,14 @@ def _header(lines: list[str]) -> tuple[int, str, dict[str, int]] | None:
     if candidates:
         return max(candidates, key=lambda candidate: len(candidate[2]))
     if (bars := lines[0].count("|")) in (1, 2):  # LJSpeech's layout, whose last column is spoken.
-        return 0, "|", {"audio_filepath": 0, "text": bars}
+        _, text, *last = lines[0].split("|")
+        names_speaker = last and " " in text.strip() and " " not in last[0].strip()
+        return (
+            0,
+            "|",
+            {"audio_filepath": 0}
+            | ({"text": 1, "speaker": 2} if names_speaker else {"text": bars}),
+        )
     return None
 
 
@@ -84,7 +107,8 @@ def _cells(line: str, separator: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True), [])
     except csv.Error:
-        return line.split(separator)
+        cells = line.split(separator)
+        return [own[1:-1] if len(own) > 1 and own[0] == own[-1] == '"' else own for own in cells]
 
 
 def _records(
@@ -114,11 +138,10 @@ def _is_row(line: str, separator: str, width: int) -> bool:
     return len(cells) >= width and any(re.search(r"\.\w{2,4}\"?$", cell.strip()) for cell in cells)
 
 
-def _row(fields: dict[str, str], place: str) -> Row:
+def _row(fields: dict[str, str], units: dict[str, float], place: str) -> Row:
     try:
         numbers = {
-            name: _number(fields[name])
-            for name in fields.keys() & {"offset", "duration", "end", "confidence"}
+            name: round(_number(fields[name]) * units[name], 6) for name in fields.keys() & units
         }
         if "end" in numbers:
             numbers["duration"] = round(numbers["end"] - numbers.setdefault("offset", 0), 6)

@@ -25,7 +25,7 @@ def read_kaldi(folder: Path, encoding: str | None) -> list[Utterance]:
                 f"{folder / 'wav.scp'}: {key} is a command or an archive, which senone never "
                 "runs or opens. Put the audio file's own path there; any rate or format will do."
             )
-    find = AudioFinder(folder, *folder.absolute().parents)
+    find = AudioFinder(folder)
     paths = {key: find(source.strip('"')) for key, source in recordings.items()}
     segments = table("segments") or {key: f"{key} 0 -1" for key in recordings}
     utterances = []
@@ -45,12 +45,6 @@ def read_kaldi(folder: Path, encoding: str | None) -> list[Utterance]:
         speaker = None if speakers.get(key) == key else speakers.get(key)
         utterances.append(Utterance(recordings[recording], clip, texts.get(key), speaker))
     return utterances
-
-
-def sphinx_lists(folder: Path) -> list[Path]:
-    """Only the training list, if there is one: the others are for testing."""
-    lists = sorted([*folder.glob("etc/[!.]*.fileids"), *folder.glob("[!.]*.fileids")])
-    return [path for path in lists if path.stem.endswith("train")] or lists
 
 
 def read_sphinx(path: Path, encoding: str | None) -> list[Utterance]:

@@ -54,7 +54,7 @@ def export(
         Recognizer(
             model, lm=lm, grammar=path, sensitivity=sensitivity, encoding=encoding
         ).engine.decoder
-        for path in paths or [None]
+        for path in [*paths] or [None]
     ]
     largest = proofs.largest_sum(model.network, decoders)
     source, ends = Source(), Endpointing.of(model, DEFAULT_PAUSE)

@@ -24,7 +24,7 @@ class Source:
         self.size = 0
 
     def array(self, name: str, values: Ints | list[int], kind: type, public: bool = False) -> str:
-        flat = np.asarray(values).astype(kind).ravel().tolist()
+        flat: list[int] = np.asarray(values).astype(kind).ravel().tolist()
         suffix = "u" * (kind is np.uint32)
         rows = (flat[at : at + _PER_LINE] for at in range(0, len(flat), _PER_LINE))
         body = [f"{suffix},".join(map(str, row)) + suffix for row in rows]

@@ -124,7 +124,11 @@ def grammars(source: Source, decoders: Sequence[Decoder]) -> Sizes:
         "MAX_TRACES": max(decoder.limits.traces for decoder in decoders),
         "MAX_STATES": max(len(decoder.graph.first_arcs) // 2 for decoder in decoders),
         "MAX_TEXT": max(_GRAMMAR_TEXT, 32 * longest) if all(tags) else _FREE_TEXT,
-        "MAX_SLOTS": max(len({t.name for t in own if t.meaning % 2}) for own in tags) or 1,
+        "MAX_SLOTS": max(
+            len({t.name for t in own if t.meaning not in (Meaning.INTENT, Meaning.OPEN)})
+            for own in tags
+        )
+        or 1,
         "MAX_OPEN": max(map(_deepest_capture, decoders)) or 1,
         **{
             name: getattr(labels, name) for name in ("WORD_START", "BOUNDARY_BITS", "BOUNDARY_MASK")

@@ -1,5 +1,6 @@
 """Grammars: the sentences that a recogniser listens for, and what each one means."""
 
+import logging
 import re
 from collections.abc import Container
 from pathlib import Path
@@ -9,12 +10,15 @@ from senone.files import PathLike, read_lines
 from senone.grammar.automaton import Grammar, build
 from senone.grammar.jsgf import is_jsgf, parse_jsgf
 from senone.grammar.nodes import Choice, GrammarError, Meaning, Node, Series, Tag
-from senone.numerals import speak_numbers
+from senone.numerals import is_english, speak_numbers
 from senone.text import fold, split_words
 
 __all__ = ["Grammar", "Meaning", "Tag", "read_grammar"]
 
+_log = logging.getLogger(__name__)
+
 MAX_CHARACTERS = 10_000_000
+_ENGLISH_SYMBOLS = str.maketrans({"%": " percent ", "&": " and ", "°": " degrees ", "+": " plus "})
 
 
 def read_grammar(
@@ -43,9 +47,14 @@ def read_grammar(
         else:
             root = _phrases(lines)
 
+        silent: dict[str, None] = {}
+
         def spoken_words(token: str) -> list[str]:
-            listed = fold(token) in known
-            return split_words(token if listed else speak_numbers(token, language), known)
+            if fold(token) not in known:
+                token = speak_numbers(token, language)
+                token = token.translate(_ENGLISH_SYMBOLS) if is_english(language) else token
+                silent.update(dict.fromkeys(re.findall(r"[%&+=/@#°$€£]", token)))
+            return split_words(token, known)
 
         grammar = build(root, spoken_words)
         if len(grammar.vocabulary) == 1 or not grammar.finals:
@@ -54,6 +63,8 @@ def read_grammar(
         raise SenoneError(f"{path}: {error}.") from None
     except RecursionError:
         raise SenoneError(f"{path}: its brackets or rules nest too deeply. Flatten them.") from None
+    if silent:
+        _log.warning("%s: these are not listened for: %s. Spell them out.", path, " ".join(silent))
     return grammar
 
 
@@ -61,6 +72,7 @@ def _phrases(lines: list[str]) -> Node:
     """Each phrase is its own intent."""
     phrases: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
+        line = re.sub(r"/[\d.e+-]+/\s*$", "", line)  # A PocketSphinx keyword's threshold.
         if not (phrase := " ".join(line.split())) or phrase.startswith("#"):
             continue
         if re.search(r"[|\[\]{}<>*]", phrase):

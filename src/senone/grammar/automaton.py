@@ -11,6 +11,7 @@ from senone.grammar.nodes import AnyOrder, Choice, GrammarError, Node, Repeat, R
 from senone.text import fold, is_unspaced
 
 MAX_PIECES = 1_000_000
+_LONGEST_WORD = 200
 _START, _END = 0, 1
 
 Symbol = str | Tag
@@ -22,7 +23,7 @@ class Grammar:
     """Starts in state 0. An arc is (source, symbol, target); symbols number words, then tags."""
 
     vocabulary: tuple[str, ...]  # Word 0 is empty, since a label of 0 is no label.
-    tags: tuple[Tag, ...]
+    tags: tuple[Tag, ...]  # In the order of the file.
     arcs: tuple[tuple[int, int, int], ...]
     finals: tuple[int, ...]
 
@@ -30,7 +31,8 @@ class Grammar:
 def build(root: Node, split: Callable[[str], list[str]]) -> Grammar:
     """`split` gives the spoken words of text that has no spaces."""
     _size(root, {}, "the grammar")
-    arcs, finals = _determinize(_whole_words(_Pieces(root).arcs, cache(split)))
+    pieces = _Pieces(root)
+    arcs, finals = _determinize(_whole_words(pieces.arcs, cache(split)))
     silent = defaultdict(list)
     for source, symbol, target in arcs:
         if isinstance(symbol, Tag):
@@ -43,7 +45,7 @@ def build(root: Node, split: Callable[[str], list[str]]) -> Grammar:
         ) from None
     used = dict.fromkeys(symbol for _, symbol, _ in arcs)
     words = ("", *(symbol for symbol in used if isinstance(symbol, str)))
-    tags = tuple(symbol for symbol in used if isinstance(symbol, Tag))
+    tags = tuple(tag for tag in pieces.tags if tag in used)
     numbers = {symbol: number for number, symbol in enumerate((*words, *tags))}
     return Grammar(words, tags, tuple((a, numbers[symbol], b) for a, symbol, b in arcs), finals)
 
@@ -79,6 +81,7 @@ class _Pieces:
 
     def __init__(self, root: Node) -> None:
         self.arcs: _Arcs = defaultdict(list)
+        self.tags: dict[Tag, None] = {}
         self._states = itertools.count(_END + 1)
         self._open: dict[Rule, tuple[int, int]] = {}
         self._add(Series([root, " "]), _START, _END)
@@ -86,6 +89,8 @@ class _Pieces:
     def _add(self, node: Node, source: int, target: int) -> None:
         if isinstance(node, str | Tag):
             self.arcs[source].append((node, target))
+            if isinstance(node, Tag):
+                self.tags[node] = None
         elif isinstance(node, Choice):
             for item in node.items:
                 self._add(item, source, target)
@@ -143,6 +148,8 @@ def _whole_words(pieces: _Arcs, split: Callable[[str], list[str]]) -> _Arcs:
                     symbols += (spellings.setdefault(fold(word), word) for word in split(text))
                     symbols += tags
                     tags = ()
+            if len(rest) > _LONGEST_WORD or len(tags) > _LONGEST_WORD:
+                raise GrammarError(f"the word {rest[:30]}... never ends. Put a space in its rule")
             if not rest:
                 symbols, tags = [*symbols, *tags], ()
             if (reached := (target, rest, tags)) not in numbers:

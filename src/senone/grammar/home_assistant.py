@@ -16,6 +16,7 @@ from senone.grammar.nodes import (
     GrammarError,
     Meaning,
     Node,
+    Repeat,
     Rule,
     Series,
     Tag,
@@ -26,7 +27,7 @@ from senone.numerals import ways_to_say
 MAX_RANGE = 10_000
 
 _Scalar = str | int | float | bool | None
-_Value = _Scalar | list[_Scalar]
+_Value = _Scalar | list[_Scalar] | dict[str, _Scalar]
 _Text = str | int | float
 
 
@@ -83,7 +84,7 @@ for _kind, _pattern in {
     "bool": "[Tt]rue|[Ff]alse",
     "null": "null|~|",
     "int": r"-?(0|[1-9]\d*)",
-    "float": r"-?\d+\.\d+",
+    "float": r"-?\d+\.\d+|\.\d+",
     "merge": "<<",
 }.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"({_pattern})$"), None)
@@ -93,25 +94,31 @@ def parse_sentences(text: str, language: str | None) -> tuple[Node, str | None]:
     """Also gives the language: the file's own, or else `language`."""
     try:
         file = msgspec.convert(yaml.load(text, _Loader), _File)
-    except (yaml.YAMLError, msgspec.ValidationError) as error:
+    except (yaml.YAMLError, ValueError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
         raise GrammarError(
             f"{cause}. Correct the YAML, and put each sentence in quotes, indented with spaces"
         ) from None
     language = file.language or language
-    skipped = optional(Series([" ", Choice(list(file.skip_words or ())), " "]))
+    skipped = optional(Repeat(Series([" ", Choice(list(file.skip_words or ())), " "])))
     sentences: list[Node] = []
     for name, intent in file.intents.items():
         for block in intent.data:
             scope = _Scope(file, block, language)
             said = Choice([scope.template(own, repr(own)) for own in block.sentences])
-            fixed = [_value(slot, value) for slot, value in block.slots.items()]
+            fixed = [_value(slot, value, Meaning.DEFAULT) for slot, value in block.slots.items()]
             sentences.append(Series([said, " ", *fixed, skipped, Tag(Meaning.INTENT, name)]))
     return Series([skipped, Choice(sentences)]), language
 
 
-def _value(slot: str, value: object) -> Tag:
-    return Tag(Meaning.VALUE, slot, json.dumps(value, ensure_ascii=False))
+def _value(slot: str, value: object, meaning: Meaning = Meaning.VALUE) -> Tag:
+    return Tag(meaning, slot, json.dumps(value, ensure_ascii=False))
+
+
+def _filling(slot: str, said: Node, value: object) -> Node:
+    if value is msgspec.UNSET:
+        return Series([Tag(Meaning.OPEN), said, Tag(Meaning.CLOSE, slot)])
+    return Series([said, _value(slot, value)])
 
 
 class _Scope:
@@ -152,7 +159,7 @@ class _Scope:
             self._made[key] = rule = Rule(f"{{{node.list_name}}}")
             rule.body = Choice(
                 [
-                    said if node.is_capture else Series([said, _value(node.slot_name, value)])
+                    said if node.is_capture else _filling(node.slot_name, said, value)
                     for said, value in self._options(node, rule.name)
                 ]
             )
@@ -170,14 +177,13 @@ class _Scope:
         if not found.values:
             raise GrammarError(f"{name} has no values. Give it values or a range")
         entries = (own if isinstance(own, _Entry) else _Entry(own) for own in found.values)
-        return [
-            (self._said(str(own.said)), own.said if own.out is msgspec.UNSET else own.out)
-            for own in entries
-            if self._suits(own.context)
-        ]
+        return [self._option(own) for own in entries if self._suits(own.context)]
 
-    def _said(self, text: str) -> Node:
-        return self.template(text, repr(text)) if re.search(r"[(){}<>\[\]|]", text) else text
+    def _option(self, entry: _Entry) -> tuple[Node, object]:
+        """With no `out`, the value is the text or, for a template, the words that are said."""
+        if re.search(r"[(){}<>\[\]|]", text := str(entry.said)):
+            return self.template(text, repr(text)), entry.out
+        return text, entry.said if entry.out is msgspec.UNSET else entry.out
 
     def _suits(self, context: dict[str, Any]) -> bool:
         """A requirement that the value is silent on is left to whoever handles the intent."""
@@ -205,5 +211,5 @@ class _Scope:
                     )
                 value = number if isinstance(number, int) else float(number)
                 scaled = value if span.multiplier is None else value * span.multiplier
-                options.append((Choice(list(forms)), scaled))
+                options.append((Choice([f"{form} " for form in forms]), scaled))
         return options

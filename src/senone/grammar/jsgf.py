@@ -17,7 +17,8 @@ from senone.grammar.nodes import (
 
 _HEADER = re.compile(r"\s*#JSGF(?:[ \t]+[^\s;]+(?:[ \t]+[^\s;]+(?:[ \t]+([^\s;]+))?)?)?\s*;?", re.I)
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+|//[^\n]*|/\*.*?\*/|/\s*[\d.]+(?:e[-+]?\d+)?f?\s*/)
+    r"""(?P<skip>\s+|//[^\n]*|/\*.*?\*/|(?!/\s*0+\.?0*f?\s*/)/\s*[\d.]+(?:e[-+]?\d+)?f?\s*/)
+    | /\s*0+\.?0*f?\s*/
     | "(?:\\.|[^"\\])*" | \{(?:\\.|[^}\\])*\} | <[^<>\s]+> | [^\s;=|*+<>()\[\]{}/"]+ | .""",
     re.VERBOSE | re.DOTALL,
 )
@@ -81,6 +82,9 @@ class _Parser:
             self._take()
             node = self._choice() if token == "(" else optional(self._choice())
             self._expect(_CLOSERS[token])
+        elif re.fullmatch("/.+/", self._peek()):  # The only weight that matters is zero.
+            self._take()
+            node = Choice([])
         elif re.fullmatch("<.+>", token):
             node = self._rule()
         elif token in ";=|*+<>)]{}/" or token[0] == "{" or token == '"':
@@ -94,7 +98,8 @@ class _Parser:
             elif token == "*":
                 node = optional(Repeat(node))
             else:
-                node = _tagged(node, _unescape(token[1:-1]))
+                for tag in _unescape(token[1:-1]).split(";"):
+                    node = _tagged(node, tag)
         return node
 
     def _rule(self) -> Rule:

@@ -10,6 +10,7 @@ class Meaning(IntEnum):
     VALUE = 1  # The slot `name` gets `value`.
     OPEN = 2  # The words from here on may become a slot's value.
     CLOSE = 3  # The slot `name` gets the words since the matching OPEN.
+    DEFAULT = 4  # The slot `name` gets `value`, if it has none.
 
 
 class Tag(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import kaldifst
 
-from senone.grammar import Grammar
+from senone.grammar import Grammar, Meaning
 from senone.graph.labels import BOUNDARY_BITS, PAUSE_START, WORD_START
 from senone.graph.phones import EPSILON, FINISH, PhoneArc, PhoneGraph
 from senone.hmm import BEGINS_WORD, ENDS_WORD, SILENCE, placed
@@ -16,6 +16,7 @@ from senone.lm import BEGIN, END, MARKERS, NGram
 Costs = Mapping[tuple[int, ...], float]  # Of each of a word's pronunciations.
 
 _IMPOSSIBLE_COST = 200.0  # ARPA files write a probability of zero as 10^-99.
+_TIE_COST, _MOST_TIE_COST = 0.05, 0.5
 
 
 class Speller(NamedTuple):
@@ -50,17 +51,20 @@ def sentence_graph(
 
 
 def grammar_graph(grammar: Grammar, pronunciations: Mapping[int, Costs]) -> PhoneGraph:
-    """Every sentence is as likely as any other."""
+    """Sentences are equally likely, but one that has two intents gets the earlier."""
+    first_tag = len(grammar.vocabulary)
+    intents = [n for n, tag in enumerate(grammar.tags, first_tag) if tag.meaning == Meaning.INTENT]
+    step = min(_TIE_COST, _MOST_TIE_COST / len(intents))
+    costs = {symbol: rank * step for rank, symbol in enumerate(intents)}
     words = kaldifst.StdVectorFst()
     for _ in range(1 + max(target for _, _, target in grammar.arcs)):
         words.add_state()
     words.start = 0
     for source, symbol, target in grammar.arcs:
-        words.add_arc(source, kaldifst.StdArc(symbol, symbol, 0, target))
+        words.add_arc(source, kaldifst.StdArc(symbol, symbol, costs.get(symbol, 0), target))
     for state in grammar.finals:
         words.set_final(state, 0)
     kaldifst.minimize_encoded(words)
-    first_tag = len(grammar.vocabulary)
     tags = range(first_tag, first_tag + len(grammar.tags))
     return _compose(_Lexicon(pronunciations, 0.5, tags).fst, words)
 

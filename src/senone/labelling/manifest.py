@@ -15,7 +15,7 @@ import numpy as np
 
 from senone.arrays import Ints
 from senone.cache import source_code
-from senone.corpus import Corpora, Utterance, read_corpora
+from senone.corpus import Corpora, Utterance, read_corpus
 from senone.errors import SenoneError
 from senone.features import FRAMES_PER_SECOND, LogMel
 from senone.files import PathLike, check_writable, naming, write_atomically
@@ -51,7 +51,7 @@ def label(
     """
     check_language(language)
     target = Path(output)
-    utterances = read_corpora(corpus, encoding, transcripts=False)
+    utterances = read_corpus(corpus, encoding, transcripts=False)
     _check_replaceable(target)
     check_writable(target)
     model = locate(teacher)

@@ -12,7 +12,7 @@ from senone.arrays import Ints
 from senone.errors import SenoneError
 from senone.numerals import is_english, speak_numbers
 from senone.precision import fastest_dtype
-from senone.text import fold, split_words
+from senone.text import fold, is_unspaced, split_words
 from senone.transcript import NOTHING, Transcript, Word
 
 _TOKENS_PER_SECOND = 12
@@ -104,8 +104,11 @@ class WhisperTeacher:
         words = []
         for group in groups:
             written = decode([token for token, _ in group])
-            chance = round(math.prod(chance for _, chance in group), 3)
-            for word in split_words(speak_numbers(written, language)):
+            parts = split_words(speak_numbers(written, language))
+            # In a script with no spaces, a group is a whole phrase.
+            count = max(sum(map(is_unspaced, parts)), 1)
+            chance = round(math.prod(chance for _, chance in group) ** (1 / count), 3)
+            for word in parts:
                 spoken = _ABBREVIATIONS.get(fold(word), word) if is_english(language) else word
                 words.append(Word(spoken, 0.0, seconds, chance))
         return Transcript.of(words)

@@ -6,6 +6,7 @@ sharpens from there.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,7 +32,12 @@ class _Excerpt:
     """The start of a recording, as a chain of phones with an optional pause before each word."""
 
     def __init__(self, recording: Recording, cepstra: Cepstra, steps: int) -> None:
-        self.recording = recording
+        sayable = [at for at, variants in enumerate(recording.variants) if variants]
+        self.recording = recording = replace(
+            recording,
+            words=[recording.words[at] for at in sayable],
+            variants=[recording.variants[at] for at in sayable],
+        )
         features = cepstra(recording)[_STRIDE // 2 :: _STRIDE]
         quietest, loudest = np.percentile(features[:, 0], (3, 95))
         loud = features[:, 0] >= quietest + (loudest - quietest) / 4

@@ -9,9 +9,9 @@ import numpy as np
 from senone.arrays import Ints
 from senone.features import FRAMES_PER_SECOND
 from senone.forcing import Fitting
+from senone.screening import LONG_FRAMES
 from senone.training.dataset import Recording
 
-LONG_FRAMES = 60 * FRAMES_PER_SECOND
 _WANTED_FRAMES, _MOST_FRAMES = 6 * FRAMES_PER_SECOND, 25 * FRAMES_PER_SECOND
 _CLEAR_PAUSE, _MARGIN = 15, 40
 

@@ -166,7 +166,7 @@ def cut_long(
         own = pieces[id(recording)]
         if 2 * sum(len(piece.words) for piece in own) < len(recording.words):
             assert skips is not None
-            skips.add("that do not fit their text", recording.name)
+            skips.add("that do not fit their text", recording.name, seconds_of([recording]))
             own.clear()
     if long:
         kept = [piece for own in pieces.values() for piece in own]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from senone import graphcache, modelfile
-from senone.errors import SenoneError
+from senone.errors import SenoneError, some
 from senone.language import Language
 from senone.lm import estimate
 from senone.model import HeldOut, Model
 from senone.progress import Track
+from senone.text import fold
 from senone.training import machine
 from senone.training.attempt import Attempt, Plan
 from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
@@ -141,6 +142,9 @@ def machine_labels(plan: Plan, teacher: Model, language: Language) -> Aligned:
 def _starting_point(plan: Plan, start: Model, stages: list[tuple[str, HeldOut]]) -> _Best:
     inputs = plan.material.inputs
     model = dataclasses.replace(start, lm=plan.lm, lexicon=inputs.lexicon, language=inputs.language)
+    known = set(map(fold, plan.lm.vocabulary))
+    if new := {w: 0 for own, _ in plan.material.aligned for w in own.words if fold(w) not in known}:
+        _log.warning("The language model lacks %s. To recognise them, give --lm.", some(new))
     language, result = graphcache.language_of(model), None
     if plan.held:
         recordings = [plan.material.aligned[index][0] for index in plan.held]

@@ -115,7 +115,7 @@ class FilterSettings(_Section, frozen=True):
 
 
 class MultitaskSettings(_Section, frozen=True):
-    method: Literal["heads", "pooled"] = "heads"
+    method: Literal["heads", "pooled"] = "pooled"
     private_layers: Annotated[int, Meta(ge=0, lt=MAX_LAYERS)] = 0
     weight: Annotated[float, Meta(gt=0, le=100)] = 1.0
     output: Literal["merge", "discard"] = "merge"

@@ -49,6 +49,7 @@ static void set_slot(senone_result *result, const senone_tag *tag, const char *v
     size_t index = 0;
     while (index < result->slot_count && !same(slot->name, tag->name)) index++, slot++;
     if (index == result->slot_count) result->slot_count++;
+    else if (tag->meaning == SENONE_DEFAULT) return;
     slot->name = tag->name, slot->value = value, slot->length = length, slot->json = tag->json;
 }
 
@@ -57,7 +58,7 @@ static void interpret(senone_reader *self, const senone_tag *tag)
     size_t at = 0;
     if (tag->meaning == SENONE_INTENT) {
         self->result.intent = tag->name;
-    } else if (tag->meaning == SENONE_VALUE) {
+    } else if (tag->meaning == SENONE_VALUE || tag->meaning == SENONE_DEFAULT) {
         const volatile char *const value = tag->value; /* Or this loop becomes a call of strlen. */
         while (value[at]) at++;
         set_slot(&self->result, tag, tag->value, at);

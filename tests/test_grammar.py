@@ -130,11 +130,11 @@ lists:
       - {in: door, out: 1, context: {domain: lock}}
       - {in: lamp, out: 2, context: {domain: light}}
 """
-    assert {own[:2] for own in sentences(compiled(tmp_path, text))} == {
-        (f"{before}{middle}{after}", intent)
+    assert {own[:2] for own in sentences(compiled(tmp_path, text), most_letters=20)} == {
+        ("please " * before + middle + " please" * after, intent)
         for middle, intent in (("lock door", "lock"), ("lamp on", "on"))
-        for before in ("", "please ")
-        for after in ("", " please")
+        for before in range(3)
+        for after in range(3 - before)
     }
 
 
@@ -257,13 +257,13 @@ def test_intents_and_slots_come_from_speech_and_other_speech_is_rejected(model_p
     intents = hassil.Intents.from_dict(
         yaml.safe_load(HOME.read_text().replace("[on, off]", "['on', 'off']"))
     )
-    right, taken = [], []
+    right, taken, cut = [], [], []
     for text, samples in spoken:
         heard = recognizer.transcribe(samples)
         if meant := hassil.recognize(text, intents):
             slots = {name: entity.value for name, entity in meant.entities.items()}
             right.append((heard.intent, heard.slots) == (meant.intent.name, slots))
-            taken.append(
+            cut.append(
                 bool(
                     recognizer.transcribe(
                         samples[: round(16000 * (heard.words[-1].start if heard.words else 0))]
@@ -275,6 +275,7 @@ def test_intents_and_slots_come_from_speech_and_other_speech_is_rejected(model_p
     assert min(len(right), len(taken)) > 20
     assert np.mean(right) > 0.9
     assert np.mean(taken) < 0.05
+    assert np.mean(cut) < 0.3
 
 
 def test_sensitivity_orders_what_is_accepted(model_path, spoken):

@@ -57,7 +57,8 @@ def test_label_writes_a_manifest_that_training_filters(model_path, parts, tmp_pa
     for row in rows[80:]:
         row["words"][0]["confidence"] = 0.1
     output.write_text("\n".join(map(json.dumps, rows)))
-    model = senone.train([parts[0], output], settings=SMALL | {"finetune.passes": 14})
+    settings = {"finetune.passes": 1, "multitask.method": "heads"}
+    model = senone.train([parts[0], output], init=model_path, settings=settings)
     trusted = sum(
         row["duration"] - row["words"][0]["end"] + row["words"][0]["start"] for row in rows[80:]
     )

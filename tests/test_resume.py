@@ -62,7 +62,7 @@ def test_stopping_in_every_stage_ends_with_the_same_model(corpus, tmp_path, monk
     options = {
         "recipe": recipe,
         "settings": settings | {"multitask.rounds": 1},
-        "untranscribed": SAMPLE / "audio" / "m4.opus",
+        "machine_labels": SAMPLE / "test.jsonl",
     }
     with monkeypatch.context() as patch:
         unbroken = count_passes(patch)

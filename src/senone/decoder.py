@@ -19,7 +19,7 @@ from senone.search import Limits, Path, Search
 from senone.text import join_words
 from senone.transcript import NOTHING, Transcript, Word
 
-_GRAMMAR_BEAM = 30.0  # In the LM's nats. It is wide, since a grammar offers few ways out.
+_GRAMMAR_BEAM = 30.0  # In points of contrast. It is wide, since a grammar offers few ways out.
 _LEAST_TOKENS, _TOKENS_PER_BRANCH = 384, 12
 
 
@@ -52,15 +52,16 @@ class Decoder:
         self._weights = decoding.confidence
         self.rejection = None
         if language.tags:
-            self.graph = language.graph.weigh(scale)
+            point = decoding.scores_per_point(nats_per_score)
+            self.graph = language.graph.weigh(point)
             # The pools are as small as a microcontroller needs, so that it gives the same results.
             states = len(self.graph.first_arcs) // 2
             branches = int(np.diff(self.graph.first_arcs).max())
             tokens = min(
                 max(states // 16, _TOKENS_PER_BRANCH * branches, _LEAST_TOKENS), Limits.tokens
             )
-            self.limits = Limits(round(_GRAMMAR_BEAM * scale), tokens, 4 * tokens)
-            self.rejection = Rejection.of(sensitivity, scale, step_seconds)
+            self.limits = Limits(round(_GRAMMAR_BEAM * point), tokens, 4 * tokens)
+            self.rejection = Rejection.of(sensitivity, point, step_seconds)
         else:
             self.graph = language.graph.weigh(scale, decoding.word_penalty)
             self.limits = Limits(round(decoding.beam * scale))

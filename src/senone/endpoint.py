@@ -12,7 +12,7 @@ from senone.model import Model
 DEFAULT_PAUSE = 0.8
 LONGEST_SECONDS = 30
 _LEAST_SPEECH_SECONDS = 0.12
-_SPEECH_NATS = 2.0
+_SPEECH_POINTS = 2.0
 
 
 class Endpointing(NamedTuple):
@@ -33,7 +33,7 @@ class Endpointing(NamedTuple):
             round(seconds / model.step_seconds)
             for seconds in (_LEAST_SPEECH_SECONDS, pause, LONGEST_SECONDS)
         )
-        lead = round(_SPEECH_NATS * model.decoding.lm_weight / model.network.nats_per_score)
+        lead = round(_SPEECH_POINTS * model.decoding.scores_per_point(model.network.nats_per_score))
         return Endpointing(model.tree.senones(nothing, nothing, nothing)[0], lead, *steps)
 
     def is_speech(self, scores: Ints) -> Bools:

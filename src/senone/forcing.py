@@ -20,8 +20,8 @@ from senone.network import Network
 from senone.search import Limits, Path, Search
 
 _BEAM = 70.0  # In the graph's nats. It also bounds how many words can be skipped at once.
-_GARBAGE_NATS_PER_SECOND = 100.0
-_LONG_WORDS, _GARBAGE_IF_LONG = 100, 0.55
+_GARBAGE_POINTS_PER_SECOND = 100.0
+_LONG_WORDS, _GARBAGE_IF_LONG = 100, 0.48
 _MOST_SKIPPED = 6
 _LEAST_UNWRITTEN_SECONDS = 0.2
 _EVEN_ODDS, _STEEPNESS = 0.6, 3.0
@@ -40,10 +40,10 @@ class Acoustics(NamedTuple):
     def of(
         network: Network, tree: Tree, topology: Topology, decoding: Decoding, frames_per_step: int
     ) -> "Acoustics":
-        scale = decoding.lm_weight / network.nats_per_score
+        scale = decoding.scores_per_point(network.nats_per_score)
         # Scores of overlapping steps count the same evidence several times.
         overlap = network.stride / frames_per_step
-        garbage = _GARBAGE_NATS_PER_SECOND * scale * network.stride / FRAMES_PER_SECOND
+        garbage = _GARBAGE_POINTS_PER_SECOND * scale * network.stride / FRAMES_PER_SECOND
         return Acoustics(tree, topology, frames_per_step, scale * overlap, garbage)
 
 

@@ -25,6 +25,12 @@ class Decoding(msgspec.Struct, frozen=True):
         tuple[Annotated[float, msgspec.Meta(ge=-1000, le=1000)], ...],
         msgspec.Meta(min_length=len(DEFAULT_WEIGHTS), max_length=len(DEFAULT_WEIGHTS)),
     ] = DEFAULT_WEIGHTS
+    # The misfit of the wrong words, in nats for each second of speech. It tells how sharp the
+    # network's scores are, so the limits that judge a fit are set in hundredths of it.
+    contrast: Annotated[float, msgspec.Meta(ge=1, le=1e5)] = 200.0
+
+    def scores_per_point(self, nats_per_score: float) -> float:
+        return self.contrast / 100 / nats_per_score
 
 
 class HeldOut(msgspec.Struct, frozen=True):

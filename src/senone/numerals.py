@@ -48,7 +48,8 @@ def ways_to_say(number: int | Decimal, language: str | None) -> list[str]:
             spelt = (forms.text, *forms.text_by_ruleset.values())
             # For some languages the library reads any fraction as zero.
             zero = engine.format_number(0).text if number % 1 and "0" not in str(number) else "?"
-            return list(dict.fromkeys(own.replace("-", " ") for own in spelt if zero not in own))
+            if zero not in forms.text:
+                return list(dict.fromkeys(own.replace("-", " ") for own in spelt))
     return []
 
 

@@ -11,37 +11,35 @@ from senone.errors import SenoneError
 
 DEFAULT_SENSITIVITY = 0.5
 
-# At the default sensitivity, in the language model's nats: for each second, and to spare.
-_ALL_WORDS = 60.0, 0.0
-_ONE_WORD = 50.0, 30.0
-_ONE_PAUSE = 100.0
+# At the default sensitivity, in points of the model's contrast. A rate is for a second.
+_SPEECH_RATE = 45.0
+_WORD_RATE, _WORD_SPARE = 55.0, 5.0
+_PAUSE_SPARE = 40.0
 
 
 class Rejection(NamedTuple):
     """The most misfit that is accepted, in score units: an allowance for each step, and a spare."""
 
     step_allowance: int  # For all the words, by the steps that sound like speech.
-    spare: int
     word_allowance: int  # For any one word, by its own steps.
     word_spare: int
     pause_spare: int  # For any one pause, which may hide speech.
 
     @staticmethod
-    def of(sensitivity: float, scores_per_nat: float, step_seconds: float) -> "Rejection | None":
+    def of(sensitivity: float, scores_per_point: float, step_seconds: float) -> "Rejection | None":
         """The limits are in proportion to the odds of `sensitivity`, so at 1 there are none."""
         if not 0 <= sensitivity <= 1:
             raise SenoneError(f"The sensitivity {sensitivity} is out of range. Give 0 to 1.")
         if sensitivity == 1:
             return None
-        scale = scores_per_nat * (sensitivity / (1 - sensitivity)) ** 0.5
-        (rate, spare), (word_rate, word_spare) = _ALL_WORDS, _ONE_WORD
-        nats = rate * step_seconds, spare, word_rate * step_seconds, word_spare, _ONE_PAUSE
-        return Rejection(*(min(round(own * scale), 1 << 30) for own in nats))
+        scale = scores_per_point * (sensitivity / (1 - sensitivity)) ** 0.5
+        points = _SPEECH_RATE * step_seconds, _WORD_RATE * step_seconds, _WORD_SPARE, _PAUSE_SPARE
+        return Rejection(*(min(round(own * scale), 1 << 30) for own in points))
 
     def accepts(self, spans: Sequence[tuple[bool, int, int]], speech_steps: int) -> bool:
         """Each span is whether it is a word and not a pause, its steps, and its misfit."""
         total = sum(misfit for is_word, _, misfit in spans if is_word)
-        return total <= self.spare + self.step_allowance * speech_steps and all(
+        return total <= self.step_allowance * speech_steps and all(
             misfit
             <= (self.word_spare + self.word_allowance * steps if is_word else self.pause_spare)
             for is_word, steps, misfit in spans

@@ -1,11 +1,13 @@
 """Trains one network, far enough to compare it with others and then, if it wins, to the end."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from senone.arrays import Ints
 from senone.graph.expand import expand
@@ -130,12 +132,14 @@ class Attempt:
             *(len(used), speakers_of(used), seconds_of(used), plan.seed, self._recipe.settings()),
             *(self._held_out, machine.trusted_seconds(self._labels), inputs.start is not None),
         )
-        return Model(
+        model = Model(
             material.front_end,
             quantize(self.fit.network, self._recipe.quantize),
             *(material.phones, self._tree, inputs.lexicon, plan.lm),
             *(self._decoding, provenance, inputs.language),
         )
+        contrast = Listener(model).contrast([recording for recording, _ in self._aligned])
+        return dataclasses.replace(model, decoding=replace(model.decoding, contrast=contrast))
 
     def finish(self) -> Model:
         self.fit.run("Finishing", 0, *self._data(()))

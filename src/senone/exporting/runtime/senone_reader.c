@@ -103,8 +103,7 @@ void senone_reader_finish(senone_reader *self, const struct senone_grammar *gram
                           uint32_t step, uint32_t misfit)
 {
     close_span(self, grammar, step, misfit);
-    if (exceeds(self->word_misfit, self->speech_steps, grammar->step_allowance, grammar->spare))
-        self->fits = 0;
+    if (exceeds(self->word_misfit, self->speech_steps, grammar->step_allowance, 0)) self->fits = 0;
     if (grammar->rejects && !(complete && self->fits)) self->length = 0;
     if (!complete || !self->length) self->result.intent = NULL, self->result.slot_count = 0;
     self->result.text[self->length] = '\0';

@@ -119,3 +119,10 @@ def test_arrays_of_each_kind(array):
 def test_ambiguous_arrays_are_refused(array):
     with pytest.raises(SenoneError, match="audio array"):
         from_array(array, 16000, 16000)
+
+
+def test_a_wav_whose_header_was_never_finished_is_not_taken_for_empty(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", np.zeros(0), 16000)
+    path.write_bytes(path.read_bytes() + bytes(range(256)) * 100)
+    with pytest.raises(SenoneError, match="says that it is empty"):
+        read_samples(path)

@@ -8,7 +8,7 @@ from conftest import ROOT
 SOURCE = ROOT / "src" / "senone"
 ROWS = [
     "errors arrays progress jit simd",
-    "files text fixedpoint cache confidence rejection pcm textgrid precision",
+    "files text fixedpoint cache confidence rejection pcm textgrid precision parallel",
     "audio container numerals transcript",
     "corpus features lexicon lm grammar hmm subtitles",
     "letter_to_sound graph network alignment pauses",

@@ -269,7 +269,7 @@ def test_which_tier_is_the_speech(tmp_path, caplog, tiers, chosen, expected):
 @pytest.mark.parametrize(
     ("headings", "cells"),
     [
-        ("start_ms,end_ms", "1500,1750"),
+        ("start_ms,end_ms", '"1,500","1 750"'),
         ("Start (ms),duration_s", "1500,0.25"),
         ("Begin Time - ss.msec,End Time - ss.msec", "1.5,1.75"),
     ],

@@ -38,6 +38,7 @@ def test_recognition_needs_no_torch(installed, model_path, recognizer):
     sample = next(folder.glob("venv/**/senone/sample/test.jsonl"))
     done = senone("eval", model_path, sample, "--json")
     assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Compiling kernels") == 1
     assert json.loads(done.stdout)["wer"] == round(
         recognizer.evaluate(SAMPLE / "test.jsonl").wer, 2
     )
@@ -53,3 +54,18 @@ def test_training_without_torch_says_what_to_install(installed):
 def test_the_recipes_are_installed_and_the_sample_is_small(installed):
     assert next(installed[0].glob("venv/**/senone/training/recipes/default.toml")).is_file()
     assert sum(path.stat().st_size for path in SAMPLE.rglob("*")) < 2_000_000
+
+
+def test_the_bundled_models_work_straight_after_installing(installed, data):
+    folder, senone = installed
+    coffee = data / "coffee"
+    order = min((coffee / "untranscribed").iterdir())
+    for name in ("english", "english-tiny"):
+        done = senone(
+            "transcribe", name, order, "--grammar", coffee / "coffee.yaml", "--format=jsonl"
+        )
+        assert json.loads(done.stdout)["intent"] == "orderDrink"
+        assert next(folder.glob(f"venv/**/senone/models/{name}.senone")).stat().st_size < 6_000_000
+    assert senone("export", name, "--grammar", coffee / "coffee.yaml", "-o", "c").returncode == 0
+    assert (folder / "c" / "Makefile").is_file()
+    assert next(folder.glob("venv/**/senone/models/NOTICE")).is_file()

@@ -41,7 +41,7 @@ class Aligned:
 
 
 class Aligner:
-    """For one thread."""
+    """Threads may share one."""
 
     def __init__(self, model: Model) -> None:
         self._model = model

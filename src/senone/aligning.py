@@ -15,6 +15,7 @@ from senone.errors import SenoneError, some
 from senone.files import PathLike, check_writable, write_atomically
 from senone.model import Model
 from senone.modelfile import load
+from senone.parallel import each
 from senone.progress import Track, quietly
 from senone.subtitles import ctm_lines
 from senone.text import fold
@@ -59,17 +60,18 @@ def align(
             _check_replaceable(Path(output, f"{name}.TextGrid"))
     aligner = Aligner(model if isinstance(model, Model) else load(model))
     results, faults = [], dict[int, str]()
-    for utterance in track(transcribed, "Aligning", len(transcribed)):
-        try:
-            results.append((utterance, aligner(utterance.clip, utterance.text or "")))
-        except SenoneError as error:
-            faults[id(utterance)] = str(error)
+    done = each(lambda utterance: aligner(utterance.clip, utterance.text or ""), transcribed)
+    for utterance, aligned in track(done, "Aligning", len(transcribed)):
+        if isinstance(aligned, SenoneError):
+            faults[id(utterance)] = str(aligned)
+        else:
+            results.append((utterance, aligned))
     if 2 * len(faults) > len(transcribed):
         raise SenoneError(f"Most of the audio is unreadable: {next(iter(faults.values()))}")
     for fault in faults.values():
         _log.warning("Left out %s", fault)
     if aligner.pronouncer.guessed:
-        _log.warning("Guessed how to say %s", some(aligner.pronouncer.guessed, 20))
+        _log.warning("Guessed how to say %s", some(sorted(aligner.pronouncer.guessed), 20))
     if output is not None:
         if format == "jsonl":
             _write_rows(Path(output, "alignments.jsonl"), utterances, results, faults)

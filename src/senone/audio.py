@@ -1,6 +1,7 @@
 """Turns audio files and arrays into blocks of 16-bit mono samples at a wanted rate."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ SUFFIXES = frozenset(
     for name in names.split()
 )
 MIN_RATE, MAX_RATE = 4_000, 384_000
+_LONGEST_HEADER = 1 << 13
 _BLOCK = 1 << 16
 _UNKNOWN_LENGTH = 1 << 48
 _QUIET, _FAINTEST = 2.0**-6, 2.0**-24
@@ -70,6 +72,11 @@ class Clip:
                 # By descriptor, so that the content and not the extension decides the format.
                 with _ForwardFile(handle.fileno(), closefd=False) as file:
                     _check_rate(file.samplerate, str(self.path))
+                    if not file.frames and os.fstat(handle.fileno()).st_size > _LONGEST_HEADER:
+                        raise SenoneError(
+                            f"{self.path}: its header says that it is empty, as when recording "
+                            "was cut off. Repair it: ffmpeg -ignore_length 1 -i FILE FIXED.wav"
+                        )
                     yield file, self._seek(file)
             except soundfile.LibsndfileError as error:
                 raise SenoneError(

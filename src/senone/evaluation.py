@@ -10,6 +10,7 @@ from senone.errors import SenoneError, some
 from senone.files import PathLike
 from senone.model import Model
 from senone.numerals import speak_numbers
+from senone.parallel import each
 from senone.progress import Track
 from senone.scoring import Score, score, score_intents
 from senone.transcript import NOTHING, Transcript
@@ -45,12 +46,11 @@ def evaluate(
     if any(utterance.machine for utterance in scored):
         _log.warning("A machine wrote these transcripts, so its errors count as well.")
     texts, commands, faults = [], [], []
-    for utterance in track(scored, "Recognising", len(scored)):
-        heard = NOTHING
-        try:
-            heard = transcribe(utterance.clip)
-        except SenoneError as error:
-            faults.append(str(error))
+    results = each(lambda utterance: transcribe(utterance.clip), scored)
+    for utterance, heard in track(results, "Recognising", len(scored)):
+        if isinstance(heard, SenoneError):
+            faults.append(str(heard))
+            heard = NOTHING
         if utterance.text is not None:
             texts.append((speak_numbers(utterance.text, model.language), heard.text))
         if has_grammar and utterance.command:

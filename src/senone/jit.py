@@ -1,18 +1,39 @@
 """Compiles hot loops with numba and keeps the machine code on disk."""
 
 import contextlib
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices a change to a kernel's own file, but not to the files that it inlines from.
 _INLINED = ("jit.py", "simd.py", "network/dot.py")
 _FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for f in _INLINED))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """numba reports a compilation only if it has no machine code on disk."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("senone."):
+            self.said = True
+            logging.getLogger(__name__).info(
+                "Compiling kernels for this CPU. They are kept for next time."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: F) -> F:

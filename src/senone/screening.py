@@ -17,6 +17,7 @@ from senone.features import BANDS, FRAMES_PER_SECOND, log_mel
 from senone.hmm import THREE_STATE
 from senone.lexicon import Lexicon, Pronunciation
 from senone.numerals import speak_numbers
+from senone.parallel import each
 from senone.progress import Track
 from senone.pronouncer import Pronouncer
 from senone.text import fold, is_unspaced, letters, split_words
@@ -179,7 +180,8 @@ class Screening:
     ) -> Iterator[Usable]:
         """Reads the audio, and completes `findings`."""
         findings, skips = self.findings, self.findings.skips
-        for utterance, seconds in track(self._readable, "Reading audio", len(self._readable)):
+        read = each(lambda own: read_frames(own[0].clip, self.rate), self._readable)
+        for (utterance, seconds), frames in track(read, "Reading audio", len(self._readable)):
             text = speak_numbers(utterance.text or "", language)
             words = split_words(text, lexicon.entries)
             variants = [pronouncer(word) for word in words]
@@ -193,10 +195,8 @@ class Screening:
                     seconds,
                 )
                 continue
-            try:
-                frames = read_frames(utterance.clip, self.rate)
-            except SenoneError as error:
-                skips.add("unreadable", str(error))
+            if isinstance(frames, SenoneError):
+                skips.add("unreadable", str(frames), seconds)
                 continue
             phone_count = sum(min(map(len, options), default=0) for options in variants)
             if len(frames) < len(THREE_STATE) * max(phone_count, 1):

@@ -58,6 +58,7 @@ def transcribe(
     """Print what is said: a line for each recording, or for each utterance on standard input."""
     from senone.audio import Clip
     from senone.corpus import Utterance, read_corpus
+    from senone.parallel import each
 
     live = Utterance("-", Clip(Path("-")))
     utterances = [
@@ -73,18 +74,18 @@ def transcribe(
     )
     track = bars if len(utterances) > 1 and not sys.stdout.isatty() else quietly
     printer.begin()
-    for utterance in track(utterances, "Recognising", len(utterances)):
-        try:
-            if utterance is live:
-                for heard in _listen(recognizer, rate):
-                    printer.show(utterance, heard)
-                    sys.stdout.flush()
-            else:
-                printer.show(utterance, recognizer.transcribe(utterance.clip))
-        except SenoneError as error:
+    results = each(lambda own: None if own is live else recognizer.transcribe(own.clip), utterances)
+    for utterance, result in track(results, "Recognising", len(utterances)):
+        if isinstance(result, SenoneError):
             if len(utterances) == 1:
-                raise
-            printer.fail(utterance, error)
+                raise result
+            printer.fail(utterance, result)
+        elif result:
+            printer.show(utterance, result)
+        else:
+            for heard in _listen(recognizer, rate):
+                printer.show(utterance, heard)
+                sys.stdout.flush()
     sys.stdout.flush()
     raise typer.Exit(int(printer.failed))
 

@@ -141,7 +141,7 @@ def _is_row(line: str, separator: str, width: int) -> bool:
 def _row(fields: dict[str, str], units: dict[str, float], place: str) -> Row:
     try:
         numbers = {
-            name: round(_number(fields[name]) * units[name], 6) for name in fields.keys() & units
+            name: round(_number(fields[name], units[name]), 6) for name in fields.keys() & units
         }
         if "end" in numbers:
             numbers["duration"] = round(numbers["end"] - numbers.setdefault("offset", 0), 6)
@@ -150,7 +150,9 @@ def _row(fields: dict[str, str], units: dict[str, float], place: str) -> Row:
         raise SenoneError(f"{place}: {error}. Give a file name, and times in seconds.") from None
 
 
-def _number(cell: str) -> float:
-    """Also with a decimal comma, or as 1:02:03.5."""
+def _number(cell: str, unit: float) -> float:
+    """Also with a decimal comma, with its thousands grouped, or as 1:02:03.5."""
+    # A mark before three digits groups them if a decimal mark follows, or in milliseconds.
+    cell = re.sub(r"\s|[.,](?=\d{3}[.,])" + r"|,(?=\d{3}$)" * (unit < 1), "", cell)
     parts = cell.replace(",", ".").split(":")
-    return float(sum(float(part) * 60**power for power, part in enumerate(reversed(parts))))
+    return unit * float(sum(float(part) * 60**power for power, part in enumerate(reversed(parts))))

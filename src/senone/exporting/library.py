@@ -50,11 +50,12 @@ def export(
     model = model if isinstance(model, Model) else load(model)
     proofs.check_network(model.network)
     paths = [grammar] if isinstance(grammar, str | os.PathLike) else list(grammar)
+    choices: list[PathLike | None] = [*paths] or [None]
     decoders = [
         Recognizer(
             model, lm=lm, grammar=path, sensitivity=sensitivity, encoding=encoding
         ).engine.decoder
-        for path in [*paths] or [None]
+        for path in choices
     ]
     largest = proofs.largest_sum(model.network, decoders)
     source, ends = Source(), Endpointing.of(model, DEFAULT_PAUSE)

@@ -15,6 +15,7 @@ from senone.files import naming
 from senone.graph.transcript import Variants
 from senone.hmm import MAX_PHONES, SILENCE_NAME
 from senone.lexicon import Pronunciation
+from senone.parallel import each
 from senone.pauses import is_steady, loudness, pieces
 from senone.progress import Track
 from senone.screening import Skips, Usable, read_frames
@@ -93,11 +94,10 @@ def read_unlabelled(
     if not utterances:
         return []
     skips, places = Skips(len(utterances)), []
-    for utterance in track(utterances, "Untranscribed", len(utterances)):
-        try:
-            frames = read_frames(utterance.clip, store.rate)
-        except SenoneError as error:
-            skips.add("unreadable", str(error))
+    read = each(lambda utterance: read_frames(utterance.clip, store.rate), utterances)
+    for utterance, frames in track(read, "Untranscribed", len(utterances)):
+        if isinstance(frames, SenoneError):
+            skips.add("unreadable", str(frames))
             continue
         levels = loudness(frames)
         for start, end in pieces(levels):

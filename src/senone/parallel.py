@@ -1,0 +1,48 @@
+"""Spreads files over the cores. Threads suffice, since codecs and kernels release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from senone.errors import SenoneError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 16  # Past this, the Python between the kernels is what takes the time.
+
+
+def each(job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | SenoneError]]:
+    """Each item in order, with its result or its fault. Only a few are ever done ahead."""
+
+    def attempt(item: T) -> tuple[T, R | SenoneError]:
+        try:
+            return item, job(item)
+        except SenoneError as error:
+            return item, error
+
+    threads = min(_thread_count(), len(items))
+    if threads < 2:
+        yield from map(attempt, items)
+        return
+    pool, running = ThreadPoolExecutor(threads), deque[Future[tuple[T, R | SenoneError]]]()
+    try:
+        for item in items:
+            running.append(pool.submit(attempt, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _thread_count() -> int:
+    """OMP_NUM_THREADS limits these threads as it does torch's."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(wanted) if wanted.isdecimal() else cores, _MOST_THREADS)

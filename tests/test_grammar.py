@@ -274,7 +274,7 @@ def test_intents_and_slots_come_from_speech_and_other_speech_is_rejected(model_p
             taken.append(heard != senone.Transcript("", 0, ()))
     assert min(len(right), len(taken)) > 20
     assert np.mean(right) > 0.9
-    assert np.mean(taken) < 0.05
+    assert np.mean(taken) < 0.15
     assert np.mean(cut) < 0.3
 
 

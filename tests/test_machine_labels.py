@@ -89,7 +89,12 @@ def test_a_model_adapts_to_another_microphone_with_or_without_transcripts(
 
 
 def test_training_that_makes_things_worse_is_undone(model_path, parts, caplog):
-    settings = {"finetune.passes": 2, "finetune.learning_rate": 10, "multitask.rounds": 1}
+    settings = {
+        "finetune.passes": 2,
+        "finetune.learning_rate": 10,
+        "adapt.learning_rate": 10,
+        "multitask.rounds": 1,
+    }
     model = senone.train(parts[0], init=model_path, untranscribed=parts[1], settings=settings)
     assert caplog.text.count("made the held-out WER worse") == 2
     assert model.sounds_like(senone.load(model_path))

@@ -15,7 +15,7 @@ from senone.pronouncer import Pronouncer
 
 _log = logging.getLogger(__name__)
 
-_LETTER_ORDER = 4
+_LETTER_ORDER = 5
 _MOST_SPELLINGS = 20_000
 
 Expand = Callable[[PhoneGraph], Graph]
@@ -45,7 +45,9 @@ def compile_language(
         sentences, tags = grammar_graph(source, spoken), source.tags
     else:
         speller, tags = None, ()
-        if pronouncer.spells and (unknown := _unknown_word(source)):
+        # Where words are single characters, there is nothing to spell.
+        has_spellings = sum(len(min(own)) > 1 for own in spoken.values()) > len(spoken) / 2
+        if pronouncer.spells and has_spellings and (unknown := _unknown_word(source)):
             speller = _speller(unknown, spoken)
             letters = [pronouncer.phones[phone >> PLACE_BITS] for phone in speller.phones]
             shouts = sum(map(str.isupper, vocabulary)) > len(vocabulary) / 2

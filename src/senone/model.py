@@ -59,7 +59,11 @@ class Provenance(msgspec.Struct, frozen=True):
     settings: dict[str, str | bool | int | float] = {}
     held_out: HeldOut | None = None
     machine_seconds: float = 0.0  # Of machine-labelled speech, beside the `seconds` transcribed.
-    continued: bool = False  # From another model, whose speech is not counted here.
+    earlier_seconds: float = 0.0  # Of the model that this one continues, if any.
+
+    @property
+    def all_seconds(self) -> float:
+        return self.seconds + self.machine_seconds + self.earlier_seconds
 
 
 @dataclass(frozen=True)

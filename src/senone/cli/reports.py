@@ -95,7 +95,8 @@ def model_text(model: Model, path: Path) -> str:
         f"{source.speakers:,} named speakers, seed {source.seed}"
         + f", and {source.machine_seconds / 60:.1f} minutes of machine labels"
         * bool(source.machine_seconds)
-        + ", continuing from another model" * source.continued,
+        + f", continuing a model of {source.earlier_seconds / 60:.1f} minutes"
+        * bool(source.earlier_seconds),
         "language": model.language or "not named",
         "held out": str(source.held_out or "nothing"),
     }

@@ -24,7 +24,7 @@ from senone.rejection import DEFAULT_SENSITIVITY
 _RUNTIME = Path(__file__).parent / "runtime"
 _SPEECH = Clip(Path(__file__).parent.parent / "sample" / "audio" / "m1.opus", 0, 3.5)
 _MARK = "Written by `senone export`, which may replace it. The code is under the MIT licence."
-_CODE_BYTES, _STACK_BYTES = 10_000, 512  # Bounds, for GCC at -O2 on RV32I and Cortex-M.
+_CODE_BYTES, _STACK_BYTES = 11_500, 512  # Bounds, for GCC at -O2 on RV32I and Cortex-M.
 
 
 class Footprint(NamedTuple):

@@ -72,8 +72,13 @@ class Attempt:
         self._aligned = aligned = [*human, *labels]
         recordings = [recording for recording, _ in aligned]
         hours = seconds_of(recordings) / 3600
+        # A little new speech must not make a model forget all that it has heard.
+        original, anchor = material.inputs.start, None
+        heard = max(original.provenance.all_seconds / 3600, hours) if original else hours
         if start:
-            recipe = plan.recipe.continuing(start, hours)
+            recipe = plan.recipe.continuing(start, hours, hours / heard)
+            if original and (weight := recipe.adapt.anchor * (1 - hours / heard)):
+                anchor = original.network, weight
         else:  # Labels that will be made again are not worth learning for long.
             relabels = labels and material.unlabelled and plan.recipe.multitask.rounds > 1
             recipe = plan.recipe.sized(hours, _DRAFT_PASSES if relabels else 1)
@@ -88,6 +93,7 @@ class Attempt:
             self._tree = grow_tree(statistics, phones, topology_for(stride), stride, senones)
             self._decoding = untuned_decoding(recipe, pause_probability(human))
         self._held_out = None
+        self._is_anchored = anchor is not None
         self._examples = Examples(
             aligned,
             self._tree,
@@ -105,6 +111,7 @@ class Attempt:
             self._examples.targets(),
             *(recipe, plan.rng, plan.track),
             start=start.network if start else None,
+            anchor=anchor,
             two_tasks=self._two_tasks,
             checkpoints=checkpoints,
         )
@@ -130,7 +137,11 @@ class Attempt:
         used = [own for i, (own, _) in enumerate(material.aligned) if i not in plan.suspects]
         provenance = Provenance(
             *(len(used), speakers_of(used), seconds_of(used), plan.seed, self._recipe.settings()),
-            *(self._held_out, machine.trusted_seconds(self._labels), inputs.start is not None),
+            *(
+                self._held_out,
+                machine.trusted_seconds(self._labels),
+                inputs.start.provenance.all_seconds if inputs.start else 0,
+            ),
         )
         model = Model(
             material.front_end,
@@ -138,6 +149,8 @@ class Attempt:
             *(material.phones, self._tree, inputs.lexicon, plan.lm),
             *(self._decoding, provenance, inputs.language),
         )
+        if self._is_anchored:  # Its scores are as sharp as before, which more speech measured.
+            return model
         contrast = Listener(model).contrast([recording for recording, _ in self._aligned])
         return dataclasses.replace(model, decoding=replace(model.decoding, contrast=contrast))
 

@@ -1,5 +1,6 @@
 """Trains a network from labelled examples, knowing nothing of audio, words or trees."""
 
+import copy
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from senone.training.multitask import TwoTasks
 from senone.training.network import FloatNetwork
 from senone.training.pretraining import Pass, pretrain, sample_batch
 from senone.training.recipe import Recipe
-from senone.training.restore import restore
+from senone.training.restore import anchored, restore
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class Fit:
         track: Track,
         *,
         start: Network | None = None,
+        anchor: tuple[Network, float] | None = None,
         two_tasks: bool = False,
         checkpoints: Checkpoints = NO_CHECKPOINTS,
         device: str = "cpu",
@@ -69,6 +71,7 @@ class Fit:
         network = FloatNetwork(recipe.network, mean, deviation.clamp(min=1), senones).to(device)
         loss = cross_entropy(targets.log_priors)
         self._pretraining = []
+        blank = copy.deepcopy(network)
         if start:
             restore(network, start, *sample_batch(network, data, rng))
         else:
@@ -80,6 +83,9 @@ class Fit:
             stride, boost = recipe.network.stride, float(recipe.finetune.boost)
             log_priors, units, sequences = targets
             loss = MutualInformation(units, sequences, log_priors, stride, boost)
+        if anchor:
+            restore(blank, anchor[0], *sample_batch(blank, data, rng))
+            loss = anchored(loss, blank, anchor[1])
         self.learner = TwoTasks(network, recipe.multitask) if two_tasks else network
         self._fine_tuning = FineTuning(self.learner, loss, recipe, rng, checkpoints, bool(start))
         self._track = track

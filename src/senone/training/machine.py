@@ -23,7 +23,7 @@ from senone.training.recipe import FilterSettings
 _log = logging.getLogger(__name__)
 
 _LEAST_FITTING_SHARE = 0.5
-_LEAST_FIT = 0.1
+_LEAST_FIT = 0.25
 
 
 def is_confident(utterance: Utterance, settings: FilterSettings) -> bool:

@@ -21,8 +21,9 @@ from senone.training.batches import ROW_STEPS
 
 _BUNDLED = Path(__file__).parent / "recipes"
 _SMALL_BATCH = 16
+_LEAST_NOVELTY = 0.25
 _FIXED_BY_A_MODEL = ("network.", "tree.", "quantize.")
-_LOSS_SETTINGS = ("finetune.objective", "finetune.boost", "finetune.sparsity")
+_INHERITED = ("augment.", "finetune.objective", "finetune.boost", "finetune.sparsity")
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Passes = Annotated[int, Meta(ge=1, le=10_000)]
@@ -125,6 +126,7 @@ class MultitaskSettings(_Section, frozen=True):
 class AdaptSettings(_Section, frozen=True):
     passes: Annotated[float, Meta(gt=0, le=10)] = 0.3
     learning_rate: Annotated[float, Meta(gt=0, le=10)] = 0.25
+    anchor: Annotated[float, Meta(ge=0, le=100)] = 0.1
 
 
 class Recipe(_Section, frozen=True):
@@ -180,18 +182,23 @@ class Recipe(_Section, frozen=True):
                     "change. Leave out that setting, or its recipe."
                 )
 
-    def continuing(self, start: Model, hours: float) -> "Recipe":
-        """For more training of a model: its own network and loss, for fewer, gentler passes."""
+    def continuing(self, start: Model, hours: float, novelty: float) -> "Recipe":
+        """For more training of a model: its own network, loss and noise, for fewer, gentler passes.
+
+        `novelty` is the new speech as a share of the old, up to 1.
+        """
         kept = {
             key: value
             for key, value in start.provenance.settings.items()
-            if key.startswith(_FIXED_BY_A_MODEL) or key in _LOSS_SETTINGS
+            if key.startswith(_FIXED_BY_A_MODEL) or key.startswith(_INHERITED)
         }
         ours, defaults, recipe = self.settings(), Recipe().settings(), self
         for key, value in kept.items():
             if key.startswith(_FIXED_BY_A_MODEL) or ours[key] == defaults[key]:
                 recipe = _change(recipe, key, value, "The model's ")
-        rate = recipe.finetune.learning_rate * self.adapt.learning_rate
+        rate = (
+            recipe.finetune.learning_rate * self.adapt.learning_rate * max(novelty, _LEAST_NOVELTY)
+        )
         finetune = replace(recipe.finetune, learning_rate=rate)
         # Merged private layers have doubled the model's top, which must not double again.
         widths = start.network.widths

@@ -1,13 +1,34 @@
-"""Turns an integer network back into a float one, to train it further."""
+"""Turns an integer network back into a float one, to train it further without forgetting."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from senone.network import Network
+from senone.training.batches import GAP, Example
+from senone.training.loop import Loss
 from senone.training.network import Affine, FloatNetwork
 
 _WEIGHT_SIZE = 0.12  # What trained, normalised layers settle at. The size of updates assumes it.
+
+
+def anchored(loss: Loss, original: FloatNetwork, weight: float) -> Loss:
+    """Adds the variance, over senones, of how far the scores have moved from the `original`'s.
+
+    Every senone counts alike. Those that the new speech lacks would otherwise sink, and with them
+    all other words, and the rejection of what is outside a grammar.
+    """
+    original.eval()
+
+    def total(scores: Tensor, batch: Example) -> Tensor:
+        present = torch.as_tensor(batch.labels != GAP, device=scores.device)
+        with torch.no_grad():
+            before, _ = original(torch.as_tensor(batch.inputs).to(scores), present)
+        moved = (scores - before).float()
+        moved = moved - moved.mean(dim=2, keepdim=True)
+        return loss(scores, batch) + weight * (moved.square().mean(dim=2) * present).sum()
+
+    return total
 
 
 @torch.no_grad()

@@ -84,7 +84,7 @@ def test_a_mistranscribed_utterance_is_left_out_and_the_report_shows_text_as_tex
     (tmp_path / "7.wav").rename(tmp_path / "<script>$x$.wav")
     rows[7] |= {"audio_filepath": "<script>$x$.wav", "text": "close the bedroom window"}
     manifest.write_text("\n".join(map(json.dumps, rows)))
-    model = senone.train(manifest, tmp_path / "m.senone", settings=QUICK | {"finetune.passes": 80})
+    model = senone.train(manifest, tmp_path / "m.senone", settings=QUICK | {"finetune.passes": 50})
     assert re.search("seem to be mistranscribed.*<script>", caplog.text)
     assert len(rows) - 10 < model.provenance.utterances < len(rows)
     tags, page = [], (tmp_path / "m.senone.html").read_text()

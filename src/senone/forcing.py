@@ -72,6 +72,12 @@ def force(
     return fitting
 
 
+def misfit_of(confidences: Floats) -> Floats:
+    """What gave each confidence: a word's misfit, as a share of that of garbage."""
+    misfits: Floats = _EVEN_ODDS * (1 / np.maximum(confidences, 1e-9) - 1) ** (1 / _STEEPNESS)
+    return misfits
+
+
 def _search(
     words: Sequence[Variants], scores: Iterable[Ints], acoustics: Acoustics, may_leap: bool
 ) -> tuple[Path, Bools]:

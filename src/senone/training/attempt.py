@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from senone.arrays import Ints
+from senone.forcing import misfit_of
 from senone.graph.expand import expand
 from senone.hmm import topology_for
 from senone.language import Language, compile_language
@@ -37,7 +38,8 @@ _log = logging.getLogger(__name__)
 _CHECKING_SHARE = 0.85  # Of the passes that are left.
 _DRAFT_PASSES = 0.5
 _LEAST_CHECKED = 20
-_SUSPECT, _MOST_SUSPECTS = 0.03, 0.25
+_POOR_FIT, _BAD_FIT = 0.4, 0.03
+_MOST_SUSPECTS = 0.25
 
 
 class Plan(NamedTuple):
@@ -176,15 +178,13 @@ class Attempt:
         return data(human + labelled, unlabelled), None
 
     def _find_mistranscribed(self) -> None:
-        """By now the network knows the sounds, but has not yet learnt any mistake by heart."""
+        """By now the network knows the sounds, but has not yet learnt the mistakes by heart."""
         plan, aligned = self._plan, self._aligned
         if len(aligned) < _LEAST_CHECKED or not self.fit.history:
             return
         listener = Listener(self.model())
         fittings = (listener.fit(own) for own, _ in plan.track(aligned, "Checking", len(aligned)))
-        suspects = [
-            i for i, own in enumerate(fittings) if own.confidence < _SUSPECT or own.unwritten.any()
-        ]
+        suspects = _outliers([0 if own.unwritten.any() else own.confidence for own in fittings])
         if len(suspects) > _MOST_SUSPECTS * len(aligned):  # The fault is as likely the network's.
             _log.info("The network is still too weak to check the transcripts.")
             return
@@ -196,3 +196,11 @@ class Attempt:
             )
         plan.suspects.update(suspects)
         skips.warn()
+
+
+def _outliers(confidences: list[float]) -> list[int]:
+    """Those that fit badly, or poorly and far worse than the rest: past Tukey's outer fence."""
+    misfits = misfit_of(np.array(confidences))
+    low, high = np.percentile(misfits, (25, 75))
+    fence = np.clip(high + 3 * (high - low), *misfit_of(np.array([_POOR_FIT, _BAD_FIT])))
+    return [int(index) for index in np.flatnonzero(misfits > fence)]

@@ -46,7 +46,7 @@ class Studies:
         self.classic = cache(self._classic)
 
     def _classic(self, seed, *settings):
-        recipe = load_recipe("classic", dict(settings))
+        recipe = load_recipe("classic", {"tree.senones": 422} | dict(settings))
         return pipeline.build(self.material, recipe, seed, quietly)
 
     def wer(self, model):

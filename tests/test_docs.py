@@ -3,6 +3,7 @@ import re
 import pytest
 from conftest import ROOT
 
+from senone.grammar import read_grammar
 from senone.training.recipe import Recipe, load_recipe
 
 RECIPES = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
@@ -23,3 +24,22 @@ def test_each_documented_recipe_sizes_itself(name):
     for hours in (1e-5, 1, 1000):
         settings = load_recipe(name).sized(hours).settings()
         assert [key for key, value in settings.items() if value == "auto"] == ["finetune.momentum"]
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda own: own.name
+)
+def test_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
+        assert (target := page.parent / name).is_file()
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [own.lower().replace(" ", "-") for own in headings]
+
+
+def test_the_manuals_grammar_is_read(tmp_path):
+    text = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    (tmp_path / "coffee.yaml").write_text(text.split("```yaml")[1].split("```")[0])
+    assert {"big", "three", "sugars"} < set(read_grammar(tmp_path / "coffee.yaml").vocabulary)

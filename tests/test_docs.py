@@ -33,7 +33,8 @@ def test_links_lead_to_files_and_headings(page):
     for name, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
     ):
-        assert (target := page.parent / name).is_file()
+        target = page.parent / name
+        assert target.is_file()
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [own.lower().replace(" ", "-") for own in headings]

@@ -26,7 +26,8 @@ def anchored(loss: Loss, original: FloatNetwork, weight: float) -> Loss:
             before, _ = original(torch.as_tensor(batch.inputs).to(scores), present)
         moved = (scores - before).float()
         moved = moved - moved.mean(dim=2, keepdim=True)
-        return loss(scores, batch) + weight * (moved.square().mean(dim=2) * present).sum()
+        penalty: Tensor = (moved.square().mean(dim=2) * present).sum()
+        return loss(scores, batch) + weight * penalty
 
     return total
 

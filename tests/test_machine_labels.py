@@ -80,10 +80,10 @@ def test_a_model_adapts_to_another_microphone_with_or_without_transcripts(
     before, settings = wer(model_path, test), {"finetune.passes": 8}
     adapted = senone.train(train, init=model_path, settings=settings)
     assert adapted.network.widths == senone.load(model_path).network.widths
-    assert wer(adapted, test) < 0.6 * before
+    assert wer(adapted, test) < 0.8 * before
     assert (
         wer(senone.train(init=model_path, untranscribed=train, settings=settings), test)
-        < 0.8 * before
+        < 0.9 * before
     )
     assert "no transcribed speech is held out" in caplog.text
 

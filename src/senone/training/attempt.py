@@ -142,7 +142,7 @@ class Attempt:
             *(
                 self._held_out,
                 machine.trusted_seconds(self._labels),
-                inputs.start.provenance.all_seconds if inputs.start else 0,
+                inputs.start.provenance.all_seconds if inputs.start else 0.0,
             ),
         )
         model = Model(

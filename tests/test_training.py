@@ -23,7 +23,8 @@ BRIEF = QUICK | {"finetune.passes": 3}
 
 def test_some_speakers_are_held_out_and_then_used(recognizer):
     provenance = recognizer.model.provenance
-    assert (provenance.utterances, provenance.speakers) == (len(TRAIN), 40)
+    assert provenance.utterances > 0.98 * len(TRAIN)  # A few may be taken for mistranscribed.
+    assert provenance.speakers == 40
     assert 3 <= provenance.held_out.speakers <= 6
     assert provenance.held_out.integer_wer < min(provenance.held_out.float_wer + 4, 15)
 
@@ -48,7 +49,8 @@ def test_a_narrow_band_corpus_with_no_speaker_names(tmp_path, caplog):
     assert model.front_end.sample_rate == 8000
     assert (model.provenance.speakers, model.provenance.held_out.speakers) == (0, 0)
     assert senone.Recognizer(model).evaluate(SAMPLE / "test.jsonl").wer < 15
-    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+    assert model.provenance.utterances > 0.98 * len(TRAIN[::2])
+    assert [text for text in caplog.messages if "mistranscribed" not in text] == []
 
 
 def test_a_folder_from_one_speaker_with_some_bad_files(tmp_path, caplog):

@@ -18,13 +18,13 @@ import senone
 from senone.corpus import read_corpus
 from senone.graphcache import language_of
 from senone.network import stack_frames
-from senone.progress import quietly
 from senone.screening import read_frames
 from senone.training import pipeline
 from senone.training.dataset import Recording
 from senone.training.heldout import Evaluation
 from senone.training.material import gather
 from senone.training.recipe import load_recipe
+from senone.training.team import ALONE
 
 
 def float_wer_and_zeros(trained, test, rounding):
@@ -87,8 +87,8 @@ def main():
         inputs, test = corpus(options.data, options.corpus)
         if options.hours:
             inputs = inputs._replace(utterances=subset(inputs.utterances, options.hours))
-        with gather(inputs, seed, quietly) as material:
-            trained = pipeline.build(material, recipe, seed, quietly)
+        with gather(inputs, seed, ALONE) as material:
+            trained = pipeline.build(material, recipe, seed, ALONE)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         with tempfile.TemporaryDirectory() as folder:

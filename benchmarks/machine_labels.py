@@ -18,7 +18,6 @@ import senone
 from senone import graphcache
 from senone.confidence import chances
 from senone.corpus import read_corpus
-from senone.progress import quietly
 from senone.screening import read_frames
 from senone.training import pipeline
 from senone.training.attempt import Attempt
@@ -29,6 +28,7 @@ from senone.training.heldout import Evaluation
 from senone.training.material import gather
 from senone.training.quantize import quantize
 from senone.training.recipe import load_recipe
+from senone.training.team import ALONE
 
 BRIEF = {"network.width": 192, "finetune.passes": 6, "finetune.batch_size": 1536, "held_out": 0}
 NO_FILTER = {"filter.utterance": 0, "filter.word": 0}
@@ -84,8 +84,8 @@ class Tests:
 def student(name, material, teacher, settings, tests):
     recipe = load_recipe("default", BRIEF | {"multitask.rounds": 1} | settings)
     with seeded(0) as rng:
-        plan = pipeline.make_plan(material, recipe, 0, rng, quietly)
-        labels = pipeline.machine_labels(plan, teacher, graphcache.language_of(teacher))
+        plan = pipeline.make_plan(material, recipe, 0, rng, ALONE)
+        labels = pipeline.machine_labels(plan, teacher)
         attempt = Attempt(plan, labels, None, NO_CHECKPOINTS)
         model = attempt.finish()
     if recipe.multitask.method == "pooled":
@@ -111,13 +111,13 @@ def main():
     tests = Tests(folder)
     header("training", "machine hours kept", "WER on extra", "WER on dev", "CPU s")
     if options.job != "table":
-        with gather(small if options.job == "small" else both, 0, quietly) as material:
-            model = pipeline.build(material, load_recipe(), 0, quietly).model
+        with gather(small if options.job == "small" else both, 0, ALONE) as material:
+            model = pipeline.build(material, load_recipe(), 0, ALONE).model
         senone.save(model, options.folder / f"{options.job}.senone")
         tests.report(options.job, model, confidence=True)
         return
     teacher = senone.load(options.folder / "small.senone")
-    with gather(both, 0, quietly) as material:
+    with gather(both, 0, ALONE) as material:
         for name, settings in WAYS.items():
             student(name, material, teacher, settings, tests)
         for name in list(WAYS)[:2]:
@@ -127,7 +127,7 @@ def main():
     sources = {path.stem: read_corpus(path, by_machine=True) for path in options.labels}
     sources["fully transcribed"] = [u for u in everything.utterances if u.clip not in known]
     for name, labels in sources.items():
-        with gather(small._replace(machine_labels=labels), 0, quietly) as material:
+        with gather(small._replace(machine_labels=labels), 0, ALONE) as material:
             student(name, material, teacher, WAYS["pooled into one task"], tests)
 
 

@@ -18,7 +18,6 @@ from msgspec.structs import replace
 
 import senone
 from senone.features import Normalizer
-from senone.progress import quietly
 from senone.training import pipeline
 from senone.training.cepstra import Cepstra
 from senone.training.fitting import seeded
@@ -27,6 +26,7 @@ from senone.training.material import gather
 from senone.training.quantize import quantize
 from senone.training.rbm import RBM
 from senone.training.recipe import load_recipe
+from senone.training.team import ALONE
 
 SEEDS = (0, 1, 2)
 # The sizes of the paper's experiment.
@@ -47,7 +47,7 @@ class Studies:
 
     def _classic(self, seed, *settings):
         recipe = load_recipe("classic", {"tree.senones": 422} | dict(settings))
-        return pipeline.build(self.material, recipe, seed, quietly)
+        return pipeline.build(self.material, recipe, seed, ALONE)
 
     def wer(self, model):
         return senone.Recognizer(model).evaluate(self.test).wer
@@ -67,7 +67,9 @@ class Studies:
                     deviation * torch.randn(HIDDEN, FEATURES * WINDOW), True
                 )
                 errors = [
-                    machine.update(b, rate * BATCH, True) for _ in range(PASSES) for b in batches
+                    float(machine.update(b, rate * BATCH, True))
+                    for _ in range(PASSES)
+                    for b in batches
                 ]
             # The first batch, then ten means to a pass: the error falls steeply at the very start.
             points = np.r_[errors[0], np.reshape(errors, (10 * PASSES, -1)).mean(axis=1)]
@@ -160,7 +162,7 @@ def main():
                 print(line, file=file)
 
     inputs, test = corpus(options.data, "an4")
-    with gather(inputs, 0, quietly) as material:
+    with gather(inputs, 0, ALONE) as material:
         studies = Studies(material, test, record)
         for name in options.studies:
             for seed in SEEDS:

@@ -6,11 +6,11 @@ import pytest
 from senone.alignment import Alignment
 from senone.features import LOG_ONE
 from senone.hmm import ONE_STATE, PLACE_BITS, SILENCE, THREE_STATE, placed
-from senone.progress import quietly
 from senone.training.cepstra import Cepstra
 from senone.training.dataset import Recording
 from senone.training.flatstart import align_corpus
 from senone.training.gmm import Mixtures
+from senone.training.team import ALONE
 from senone.training.tying import grow_tree
 
 WORDS = [[(1, 2)], [(3, 1, 4)], [(2, 5), (4, 5)], [(3,)], [(4, 2)]]
@@ -31,7 +31,7 @@ def test_a_flat_start_finds_planted_phones_pauses_and_variants():
         frames = (sounds[truths[-1]] + rng.normal(0, 0.7, (len(truths[-1]), 40))) * LOG_ONE
         recordings.append(Recording("", None, [""] * 3, words, frames.astype(np.int16)))
     recordings.append(Recording("", None, [""] * 3, WORDS[:3], recordings[0].frames[:10]))
-    *alignments, too_short = align_corpus(recordings, 6, Cepstra(recordings), rng, quietly)
+    *alignments, too_short = align_corpus(recordings, 6, Cepstra(recordings), rng, ALONE)
     found = [
         (a.phones >> PLACE_BITS).repeat(a.part_lengths(THREE_STATE, 1).sum(1)) for a in alignments
     ]

@@ -12,6 +12,8 @@ UNITS = np.array([[0, 1], [2, 3], [2, 4]])  # Two share their entry senone.
 SEQUENCES = [np.array([0, 1, 2, 0]), np.array([0, 2, 2, 1, 0])]
 LOG_PRIORS = np.log([0.1, 0.4, 0.2, 0.1, 0.2])
 STEPS = 5
+# The GPU's form of the loss runs on any device.
+both_forms = pytest.mark.parametrize("gpu", [None, torch.device("cpu")])
 
 
 def batch_of(*rows):
@@ -49,12 +51,13 @@ def log_numerator(scores):
     return torch.logsumexp(torch.stack(totals), 0)
 
 
+@both_forms
 @pytest.mark.parametrize(("boost", "smoothing"), [(0, 0), (1.5, 0), (1.5, 0.3)])
 @pytest.mark.parametrize("rows", [1, 18])
-def test_value_and_gradient_equal_a_sum_over_every_path(boost, smoothing, rows):
+def test_value_and_gradient_equal_a_sum_over_every_path(boost, smoothing, rows, gpu):
     scores = torch.randn(rows, STEPS, 5, generator=torch.Generator().manual_seed(rows)) * 2
     scores.requires_grad_()
-    loss = MutualInformation(UNITS, SEQUENCES, LOG_PRIORS, 4, boost, smoothing)
+    loss = MutualInformation(UNITS, SEQUENCES, LOG_PRIORS, 4, boost, smoothing, gpu)
     value = loss(scores, batch_of(*[[(0, 1), (0, 0), (2, 1), (1, 1), (1, 0)]] * rows))
     (gradient,) = torch.autograd.grad(value * 2, scores)
     expected = smoothed = 0
@@ -68,9 +71,10 @@ def test_value_and_gradient_equal_a_sum_over_every_path(boost, smoothing, rows):
     np.testing.assert_allclose(gradient, expected_gradient, atol=1e-4)
 
 
-def test_a_gap_neither_learns_nor_lets_a_boundary_cross_it():
+@both_forms
+def test_a_gap_neither_learns_nor_lets_a_boundary_cross_it(gpu):
     batch = batch_of([(1, 0), (0, 1), (GAP, 0), (2, 1), (2, 0)])
-    loss = MutualInformation(UNITS, SEQUENCES, LOG_PRIORS, 3, 0, 0)
+    loss = MutualInformation(UNITS, SEQUENCES, LOG_PRIORS, 3, 0, 0, gpu)
     scores = torch.randn(
         1, STEPS, 5, generator=torch.Generator().manual_seed(0), requires_grad=True
     )

@@ -6,7 +6,8 @@ import torch
 
 from senone.network import NetworkStream, pack, stack_frames
 from senone.training.batches import GAP, UNSURE, Example
-from senone.training.loop import MachineTask, Trainer, cross_entropy
+from senone.training.loader import Data
+from senone.training.loop import Trainer, cross_entropy
 from senone.training.mmi import MutualInformation
 from senone.training.multitask import TwoTasks
 from senone.training.network import FloatNetwork
@@ -55,8 +56,8 @@ def setup(name="default", **settings):
     learner = TwoTasks(network, recipe.multitask)
     trainer = Trainer(learner, cross_entropy(np.zeros(LABELS)), recipe.finetune, rng)
     for done in range(12):
-        task = MachineTask(examples(rng, shift=1), 0.5)
-        trainer.run_pass(examples(rng), lambda _, done=done: 2 - done / 6, recipe.quantize, task)
+        human, machine = (Data.of([*examples(rng, shift)]) for shift in (0, 1))
+        trainer.run_pass(human, lambda _, done=done: 2 - done / 6, recipe.quantize, machine)
     return learner.eval(), recipe, sample, inputs, present, empty
 
 

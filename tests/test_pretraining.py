@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from senone import SenoneError
-from senone.progress import quietly
 from senone.training import loop, pretraining, rbm
 from senone.training.batches import GAP, Example, frame_batches, row_batches
 from senone.training.classifier import train_network
@@ -15,6 +14,7 @@ from senone.training.fitting import seeded
 from senone.training.network import FloatNetwork
 from senone.training.rbm import RBM
 from senone.training.recipe import load_recipe
+from senone.training.team import ALONE
 
 SMALL = {"network.layers": 3, "network.width": 24, "network.input_context": 1}
 
@@ -28,7 +28,7 @@ def numbered_examples(lengths):
 @pytest.mark.parametrize("size", [1, 7, 200])
 @pytest.mark.parametrize("pool", [50, 10**6])
 def test_batches_hold_each_step_once_with_its_own_context(size, pool, monkeypatch):
-    monkeypatch.setattr("senone.training.batches._SHUFFLED_STEPS", pool)
+    monkeypatch.setattr("senone.training.batches.SHUFFLED_STEPS", pool)
     rng = np.random.default_rng(size)
     examples = numbered_examples(rng.integers(1, 130, 12))
     windows = {
@@ -53,7 +53,7 @@ def test_batches_hold_each_step_once_with_its_own_context(size, pool, monkeypatc
 def test_growth_keeps_layers_replaces_the_output_and_trains_all(name, passes, monkeypatch):
     recipe = load_recipe(name, SMALL | {"pretrain.passes": passes}).sized(1)
     examples = numbered_examples([150, 90, 60])
-    data = loop.Data(lambda: examples, 300)
+    data = loop.Data.of(examples)
     stages, seen = [], []
     inner, run_pass = loop.cross_entropy(np.zeros(300)), loop.Trainer.run_pass
 
@@ -72,7 +72,7 @@ def test_growth_keeps_layers_replaces_the_output_and_trains_all(name, passes, mo
     monkeypatch.setattr(loop.Trainer, "run_pass", watched)
     with seeded(0) as rng:
         network = FloatNetwork(recipe.network, torch.zeros(2), torch.tensor([150.0, 3]), 300)
-        pretraining.pretrain(network, data, data, loss, recipe, rng, quietly)
+        pretraining.pretrain(network, data, data, loss, recipe, rng, ALONE)
     assert [len(before) - 1 for before, _ in stages] == np.repeat([1, 2, 3], passes).tolist()
     for before, after in stages:
         assert not any(map(torch.equal, before, after))
@@ -122,7 +122,7 @@ def test_contrastive_divergence_worked_example(gaussian, sample_all, recalled, e
     monkeypatch.setattr(torch, "randn", lambda shape, **_: torch.tensor([-2.0, 1.0]).expand(shape))
     start = torch.tensor([[math.log(3), -math.log(3)]])
     machine = RBM.starting_from(start.clone(), gaussian)
-    error = machine.update(torch.tensor([[1.0, 0.0]] * 2), 0.1, sample_all)
+    error = machine.update(torch.tensor([[1.0, 0.0]] * 2), 0.1, sample_all).item()
     visible, recalled = np.array([1, 0]), np.array(recalled)
     np.testing.assert_allclose(
         (machine.weight - start)[0], 0.1 * (visible - echoed * recalled), atol=1e-6

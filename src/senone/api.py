@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from senone.cache import source_code
 from senone.corpus import Corpora, read_corpus
 from senone.corpus.overlap import without
 from senone.errors import SenoneError
@@ -16,6 +17,7 @@ from senone.lm import read_lm
 from senone.model import Model
 from senone.modelfile import check_replaceable, load, save
 from senone.numerals import check_language
+from senone.parallel import launched
 from senone.progress import Track, quietly
 from senone.pronouncer import Pronouncer
 from senone.screening import Findings, Screening
@@ -70,7 +72,8 @@ def train(
     that of any text file that is not Unicode, and `tiers` are those of TextGrid or ELAN files that
     hold the speech. Messages go to the logger "senone".
 
-    If a run is interrupted, the same call resumes it.
+    If a run is interrupted, the same call resumes it. Under torchrun, every process makes the
+    same call, and the first saves the model.
     """
     if not all(map(importlib.util.find_spec, ("torch", "threadpoolctl", "matplotlib"))):
         raise SenoneError(
@@ -80,6 +83,7 @@ def train(
     from senone.training import machine, material, pipeline, report
     from senone.training.checkpoints import Checkpoints
     from senone.training.recipe import load_recipe
+    from senone.training.team import Team
 
     chosen = load_recipe(recipe, settings)
     if not 0 <= seed < 1 << 63:
@@ -112,7 +116,7 @@ def train(
     if start:
         chosen.check_fits(start)
         entries, language = _extend(start, entries), language or start.language
-    if output is not None:
+    if output is not None and not launched("RANK"):
         check_replaceable(output)
         check_writable(output)
     inputs = material.Inputs(
@@ -123,12 +127,18 @@ def train(
         None if grammar is None else read_grammar(grammar, entries.entries, language, encoding),
         *(language, chosen.filter),
     )
-    checkpoints = Checkpoints.in_cache()
-    with material.gather(inputs, seed, track, checkpoints) as gathered:
-        trained = pipeline.build(gathered, chosen, seed, track, checkpoints)
-        if output is not None:
-            save(trained.model, output)
-            report.write(Path(f"{output}.html"), gathered, trained)
+    with Team.joined(track) as team:
+        sizes = [len(own) for own in (utterances, noises, extra, labels, entries.entries)]
+        team.check_same((source_code("**/*.py"), chosen, seed, sizes), "inputs or settings")
+        if team.size > 1 or team.device.type != "cpu":
+            _log.info("Training in %d process(es), on %s.", team.size, team.device.type.upper())
+        checkpoints = Checkpoints.in_cache(team)
+        with material.gather(inputs, seed, team, checkpoints) as gathered:
+            trained = pipeline.build(gathered, chosen, seed, team, checkpoints)
+            if output is not None and not team.rank:
+                save(trained.model, output)
+                report.write(Path(f"{output}.html"), gathered, trained)
+        team.everyone(None)  # No machine forgets its progress until the model is safe.
     checkpoints.discard()
     return trained.model
 

@@ -39,10 +39,16 @@ def each(job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | Sen
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def launched(variable: str) -> int:
+    """What torchrun has told this process, such as its RANK, or 0 if it was not started so."""
+    return int(os.environ.get(variable, 0)) if "LOCAL_RANK" in os.environ else 0
+
+
 def _thread_count() -> int:
     """OMP_NUM_THREADS limits these threads as it does torch's."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(wanted) if wanted.isdecimal() else cores, _MOST_THREADS)
+    return min(int(wanted) if wanted.isdecimal() else core_count(), _MOST_THREADS)

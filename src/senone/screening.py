@@ -3,9 +3,9 @@
 import logging
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
@@ -176,11 +176,16 @@ class Screening:
         self.rate = rate or (_NARROW if seconds_at[_NARROW] > seconds_at[_WIDE] else _WIDE)
 
     def usable(
-        self, lexicon: Lexicon, pronouncer: Pronouncer, language: str | None, track: Track
+        self,
+        lexicon: Lexicon,
+        pronouncer: Pronouncer,
+        language: str | None,
+        track: Track,
+        spread: Callable[..., Iterator[Any]] = each,
     ) -> Iterator[Usable]:
-        """Reads the audio, and completes `findings`."""
+        """Reads the audio, by `spread`, and completes `findings`."""
         findings, skips = self.findings, self.findings.skips
-        read = each(lambda own: read_frames(own[0].clip, self.rate), self._readable)
+        read = spread(lambda own: read_frames(own[0].clip, self.rate), self._readable)
         for (utterance, seconds), frames in track(read, "Reading audio", len(self._readable)):
             text = speak_numbers(utterance.text or "", language)
             words = split_words(text, lexicon.entries)

@@ -21,6 +21,7 @@ from senone.cli.options import (
 )
 from senone.cli.terminal import bars, stages
 from senone.errors import SenoneError
+from senone.parallel import launched
 
 _SAMPLE = Path(senone.__file__).parent / "sample"
 
@@ -109,6 +110,8 @@ def train(
         encoding=encoding,
         track=stages,
     )
+    if launched("RANK"):
+        return
     if model.provenance.held_out:
         print(f"Held out: {model.provenance.held_out}.")
     print(f"Wrote {output}: {output.stat().st_size:,} bytes, {model.tree.senone_count:,} senones.")

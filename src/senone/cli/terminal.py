@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterable
 
+from senone.parallel import launched
 from senone.progress import T
 
 
@@ -16,7 +17,7 @@ class _Handler(logging.Handler):
 
 def show_messages() -> None:
     logger = logging.getLogger("senone")
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.ERROR if launched("RANK") else logging.INFO)  # One speaks for all.
     logger.addHandler(_Handler())
 
 

@@ -20,7 +20,7 @@ from senone.language import compile_language
 from senone.lexicon import Lexicon
 from senone.lm import NGram, read_lm
 from senone.model import Decoding
-from senone.precision import fastest_dtype
+from senone.precision import best_device, fastest_dtype
 from senone.pronouncer import Pronouncer
 from senone.text import fold
 from senone.transcript import Transcript, Word
@@ -43,7 +43,7 @@ class CtcTeacher:
         language: str | None,
         encoding: str | None,
     ) -> None:
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = best_device()
         auto: Any = transformers
         self._extractor = auto.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
         tokenizer = auto.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

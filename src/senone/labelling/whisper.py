@@ -11,7 +11,7 @@ import transformers
 from senone.arrays import Ints
 from senone.errors import SenoneError
 from senone.numerals import is_english, speak_numbers
-from senone.precision import fastest_dtype
+from senone.precision import best_device, fastest_dtype
 from senone.text import fold, is_unspaced, split_words
 from senone.transcript import NOTHING, Transcript, Word
 
@@ -27,7 +27,7 @@ class WhisperTeacher:
     batch_size = 16
 
     def __init__(self, name: str, language: str | None) -> None:
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = best_device()
         self._processor: Any = transformers.WhisperProcessor.from_pretrained(name)
         # On a CPU, the fused attention is several times slower for one token at a time.
         model: Any = transformers.WhisperForConditionalGeneration.from_pretrained(

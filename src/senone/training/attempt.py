@@ -9,27 +9,26 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from senone.arrays import Ints
 from senone.forcing import misfit_of
 from senone.graph.expand import expand
 from senone.hmm import topology_for
 from senone.language import Language, compile_language
 from senone.lm import NGram
-from senone.model import Model, Provenance
-from senone.progress import Track
+from senone.model import HeldOut, Model, Provenance
 from senone.training import machine
 from senone.training.cepstra import Cepstra
 from senone.training.checkpoints import Checkpoints
-from senone.training.dataset import Aligned, is_syllabic, seconds_of, speakers_of
+from senone.training.dataset import Aligned, Recording, is_syllabic, seconds_of, speakers_of
 from senone.training.examples import Examples
 from senone.training.finetuning import FINISHING_SHARE
 from senone.training.fitting import Fit
 from senone.training.heldout import Evaluation, untuned_decoding
 from senone.training.listener import Listener
-from senone.training.loop import Data
+from senone.training.loader import Data
 from senone.training.material import Material
 from senone.training.quantize import quantize
 from senone.training.recipe import Recipe
+from senone.training.team import Team
 from senone.training.tying import grow_tree
 from senone.training.variants import pause_probability
 
@@ -54,17 +53,14 @@ class Plan(NamedTuple):
     held_speakers: int
     suspects: set[int]  # Utterances found to be mistranscribed.
     rng: np.random.Generator
-    track: Track
-
-    def compile(self, source: NGram, model: Model) -> Language:
-        expansion = partial(expand, tree=model.tree, topology=model.topology)
-        return compile_language(
-            source, self.material.pronouncer, model.decoding.pause_probability, expansion
-        )
+    team: Team
 
 
 class Attempt:
-    """Learns from the transcribed speech and from `labels`, afresh or from the model `start`."""
+    """Learns from the transcribed speech and from `labels`, afresh or from the model `start`.
+
+    `model` is the result so far.
+    """
 
     def __init__(
         self, plan: Plan, labels: Aligned, start: Model | None, checkpoints: Checkpoints
@@ -92,62 +88,76 @@ class Attempt:
             cepstra, phones = Cepstra(recordings), len(material.phones)
             statistics = ((cepstra(recording), own) for recording, own in aligned)
             senones = 0 if is_syllabic(recordings, phones) else int(recipe.tree.senones)
-            self._tree = grow_tree(statistics, phones, topology_for(stride), stride, senones)
+            tree = grow_tree(statistics, phones, topology_for(stride), stride, senones)
+            self._tree = plan.team.agree(tree)
             self._decoding = untuned_decoding(recipe, pause_probability(human))
-        self._held_out = None
+        self._held_out: HeldOut | None = None
         self._is_anchored = anchor is not None
         self._examples = Examples(
-            aligned,
-            self._tree,
-            material.front_end,
-            stride,
-            recipe.augment,
-            material.noises,
-            plan.rng,
+            aligned, self._tree, material.front_end, stride, recipe.augment, material.noises
         )
         self._two_tasks = bool(human and labels and recipe.multitask.method == "heads")
-        data, _ = self._data(plan.held)
+        first_task = self._tasks(plan.held)[0]
+        data = self._examples.data(first_task)
         self.fit = Fit(
             data,
-            self._data(plan.held, [recording.frames for recording in material.unlabelled])[0],
+            self._examples.data(first_task, [own.frames for own in material.unlabelled]),
             self._examples.targets(),
-            *(recipe, plan.rng, plan.track),
+            *(recipe, plan.rng, plan.team),
             start=start.network if start else None,
             anchor=anchor,
             two_tasks=self._two_tasks,
-            checkpoints=checkpoints,
+            checkpoints=checkpoints.keyed(None, vars(self._tree).values()),
         )
-        self.language = plan.compile(plan.lm, self.model())
+        self.language = self._compile(plan.lm)
         if not (start or labels):
             self.language.warn()
             self.fit.run("First passes", _CHECKING_SHARE, data)
             self._find_mistranscribed()
         self.fit.run("Fine-tuning", FINISHING_SHARE, *self._data(plan.held))
+        self.model = self._quantized()
         if plan.held:
-            model = self.model()
-            unseen = (
-                self.language if plan.unseen_lm is plan.lm else plan.compile(plan.unseen_lm, model)
-            )
-            evaluation = Evaluation([recordings[i] for i in plan.held], material.front_end, unseen)
-            self._decoding, self._held_out = evaluation.tune(
-                model.network, self.fit.network, self._decoding, plan.held_speakers, plan.track
-            )
+            self._tune()
 
-    def model(self) -> Model:
-        """As it stands now."""
+    def finish(self) -> Model:
+        self.fit.run("Finishing", 0, *self._data(()))
+        self.model = self._quantized()
+        return self.model
+
+    def _compile(self, lm: NGram) -> Language:
+        topology = topology_for(self._recipe.network.stride)
+        return compile_language(
+            lm,
+            self._plan.material.pronouncer,
+            self._decoding.pause_probability,
+            partial(expand, tree=self._tree, topology=topology),
+        )
+
+    def _tune(self) -> None:
+        plan, model = self._plan, self.model
+        evaluation = Evaluation(
+            [self._aligned[index][0] for index in plan.held],
+            model.front_end,
+            self.language if plan.unseen_lm is plan.lm else self._compile(plan.unseen_lm),
+            plan.team,
+        )
+        self._decoding, self._held_out = evaluation.tune(
+            model.network, self.fit.network, model.decoding, plan.held_speakers
+        )
+        self.model = dataclasses.replace(model, decoding=self._decoding).measured(self._held_out)
+
+    def _quantized(self) -> Model:
         plan, material, inputs = self._plan, self._plan.material, self._plan.material.inputs
         used = [own for i, (own, _) in enumerate(material.aligned) if i not in plan.suspects]
         provenance = Provenance(
             *(len(used), speakers_of(used), seconds_of(used), plan.seed, self._recipe.settings()),
-            *(
-                self._held_out,
-                machine.trusted_seconds(self._labels),
-                inputs.start.provenance.all_seconds if inputs.start else 0.0,
-            ),
+            self._held_out,
+            machine.trusted_seconds(self._labels),
+            inputs.start.provenance.all_seconds if inputs.start else 0.0,
         )
         model = Model(
             material.front_end,
-            quantize(self.fit.network, self._recipe.quantize),
+            plan.team.agree(quantize(self.fit.network, self._recipe.quantize)),
             *(material.phones, self._tree, inputs.lexicon, plan.lm),
             *(self._decoding, provenance, inputs.language),
         )
@@ -156,35 +166,28 @@ class Attempt:
         contrast = Listener(model).contrast([recording for recording, _ in self._aligned])
         return dataclasses.replace(model, decoding=replace(model.decoding, contrast=contrast))
 
-    def finish(self) -> Model:
-        self.fit.run("Finishing", 0, *self._data(()))
-        return self.model()
-
-    def _data(
-        self, without: Sequence[int], unlabelled: Sequence[Ints] = ()
-    ) -> tuple[Data, Data | None]:
-        """That of the first task, and of the machine's if it has its own."""
+    def _tasks(self, without: Sequence[int]) -> list[list[int]]:
+        """The utterances of the first task, and of the machine's if it has its own."""
         count = len(self._plan.material.aligned)
         human = sorted(set(range(count)) - set(without) - self._plan.suspects)
         labelled = list(range(count, len(self._aligned)))
+        return [human, labelled] if self._two_tasks else [human + labelled]
 
-        def data(indices: list[int], extra: Sequence[Ints] = ()) -> Data:
-            frames = sum(len(self._aligned[index][0].frames) for index in indices)
-            one_pass = partial(self._examples.one_pass, indices, extra)
-            return Data(one_pass, frames // self._recipe.network.stride + 1)
-
-        if self._two_tasks:
-            return data(human, unlabelled), data(labelled)
-        return data(human + labelled, unlabelled), None
+    def _data(self, without: Sequence[int]) -> list[Data]:
+        return [self._examples.data(task) for task in self._tasks(without)]
 
     def _find_mistranscribed(self) -> None:
         """By now the network knows the sounds, but has not yet learnt the mistakes by heart."""
         plan, aligned = self._plan, self._aligned
         if len(aligned) < _LEAST_CHECKED or not self.fit.history:
             return
-        listener = Listener(self.model())
-        fittings = (listener.fit(own) for own, _ in plan.track(aligned, "Checking", len(aligned)))
-        suspects = _outliers([0 if own.unwritten.any() else own.confidence for own in fittings])
+        listener = Listener(self._quantized())
+
+        def confidence(recording: Recording) -> float:
+            fitting = listener.fit(recording)
+            return 0 if fitting.unwritten.any() else fitting.confidence
+
+        suspects = _outliers(plan.team.map(confidence, [own for own, _ in aligned], "Checking"))
         if len(suspects) > _MOST_SUSPECTS * len(aligned):  # The fault is as likely the network's.
             _log.info("The network is still too weak to check the transcripts.")
             return

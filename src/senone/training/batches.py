@@ -11,7 +11,7 @@ from senone.arrays import Ints
 ROW_STEPS = 96
 GAP = -1  # The label between utterances, where the network sees zeros.
 UNSURE = -2  # The label of a step that the network hears, but that no loss counts.
-_SHUFFLED_STEPS = 4096 * ROW_STEPS
+SHUFFLED_STEPS = 1024 * ROW_STEPS
 
 _Fields = list[NDArray[Any]]
 
@@ -65,7 +65,7 @@ def _pools(examples: Iterable[Example], gap: int) -> Iterator[_Fields]:
         fields = [field for field in example if field is not None]
         pool += fields, _gap(fields, gap)
         steps += len(example.labels)
-        if steps >= _SHUFFLED_STEPS:
+        if steps >= SHUFFLED_STEPS:
             yield [np.concatenate(field) for field in zip(*pool, strict=True)]
             pool, steps = [], 0
     if steps:

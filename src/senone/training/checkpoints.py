@@ -1,8 +1,8 @@
 """Saves the progress of training, so that the same command resumes it.
 
-Training is deterministic, so a run that resumes simply starts again and skips what was saved. A
-folder's name is a digest of everything that its contents depend on, and files are replaced whole,
-so two runs at once can only write the same thing.
+A run that resumes simply starts again, and skips what was saved. A folder's name is a digest of the
+data and settings that its contents come from, and files are replaced whole, so any state in it is
+one to go on from. Each machine of a team keeps a copy.
 """
 
 import contextlib
@@ -21,6 +21,7 @@ from senone import container
 from senone.cache import cache_folder, source_code
 from senone.errors import SenoneError
 from senone.progress import Track, quietly
+from senone.training.team import ALONE, Team
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +36,8 @@ class Stateful(Protocol):
 
 
 class _Shared:
-    def __init__(self) -> None:
+    def __init__(self, team: Team) -> None:
+        self.team = team
         self.folders: set[Path] = set()
         self.saved_at = time.monotonic()
         self.said: set[str] = set()
@@ -46,18 +48,17 @@ class Checkpoints:
 
     def __init__(self, folder: Path | None = None, shared: _Shared | None = None) -> None:
         self._folder = folder
-        self._shared = shared or _Shared()
+        self._shared = shared or _Shared(ALONE)
 
     @staticmethod
-    def in_cache() -> "Checkpoints":
+    def in_cache(team: Team) -> "Checkpoints":
         root = cache_folder("training")
         with contextlib.suppress(OSError):
             for folder in root.iterdir():
                 if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                     shutil.rmtree(folder, ignore_errors=True)
         versions = source_code("**/*.py"), torch.__version__, np.__version__
-        machine = torch.get_num_threads(), torch.backends.cpu.get_cpu_capability()
-        return Checkpoints(root / "run").keyed((versions, machine))
+        return Checkpoints(root / "run", _Shared(team)).keyed(versions)
 
     def keyed(self, settings: object, arrays: Iterable[Any] = ()) -> "Checkpoints":
         """Those for work that also depends on `settings`, by its repr, and on `arrays`."""
@@ -86,21 +87,29 @@ class Checkpoints:
 
         Results are made of tensors, numbers, lists and tuples.
         """
-        results = self._load(name, rng, parts)
+        shared, results = self._shared, self._load(name, rng, parts)
+        path = self._folder / name if self._folder and shared.team.first_on_machine else None
+        saved = len(results)
         for _ in track(range(len(results), times), name, times - len(results)):
             if (result := step(results)) is None:
                 break
             results.append(result)
-            if self._folder and time.monotonic() - self._shared.saved_at > _SECONDS_BETWEEN_SAVES:
-                self._save(self._folder / name, results, rng, parts)
+            if path and time.monotonic() - shared.saved_at > _SECONDS_BETWEEN_SAVES:
+                self._save(path, results, rng, parts)
+                saved = len(results)
+        # A GPU would not repeat the last steps exactly, and all later work depends on them.
+        if path and 0 < saved < len(results):
+            self._save(path, results, rng, parts)
         return results
 
     def _load(self, name: str, rng: np.random.Generator, parts: Sequence[Stateful]) -> list[Any]:
         if self._folder is None:
             return []
-        try:
-            data = container.read(self._folder / name)[1]["state"].tobytes()
-        except (OSError, ValueError, KeyError):
+        team, steps, data = self._shared.team, 0, b""
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            header, tensors = container.read(self._folder / name)
+            steps, data = int(header), tensors["state"].tobytes()
+        if not (data := team.agree(data, source=int(np.argmax(team.everyone(steps))))):
             return []
         state: Mapping[str, Any] = torch.load(io.BytesIO(data), "cpu", weights_only=True)
         self._say_once(logging.INFO, "Resuming an earlier run.")
@@ -109,7 +118,6 @@ class Checkpoints:
         rng.bit_generator.state = state["numpy"] | {
             "state": {key: int(value) for key, value in state["numpy"]["state"].items()}
         }
-        torch.set_rng_state(state["torch"])
         return list(state["results"])
 
     def _save(
@@ -118,11 +126,12 @@ class Checkpoints:
         generator = dict(rng.bit_generator.state)
         # As text, because torch's safe loader has no 128-bit integers.
         generator["state"] = {key: str(value) for key, value in generator["state"].items()}
-        state = {"results": results, "numpy": generator, "torch": torch.get_rng_state()}
+        state = {"results": results, "numpy": generator}
         torch.save(state | {"parts": [part.state_dict() for part in parts]}, data := io.BytesIO())
         try:
             path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            container.write(path, b"{}", {"state": np.frombuffer(data.getbuffer(), np.uint8)})
+            tensors = {"state": np.frombuffer(data.getbuffer(), np.uint8)}
+            container.write(path, b"%d" % len(results), tensors)
         except (OSError, SenoneError) as error:
             self._say_once(logging.WARNING, f"Going on without saving progress: {error}")
         self._shared.saved_at = time.monotonic()

@@ -1,10 +1,11 @@
 """Trains a network on any features and frame labels, given as plain arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 
 from senone.arrays import Floats, Ints
 from senone.errors import SenoneError
@@ -16,11 +17,12 @@ from senone.progress import Track, quietly
 from senone.training.batches import Example
 from senone.training.finetuning import FINISHING_SHARE
 from senone.training.fitting import Fit, Targets, seeded
-from senone.training.loop import Data
+from senone.training.loader import Data
 from senone.training.network import FloatNetwork
 from senone.training.pretraining import Pass
 from senone.training.quantize import quantize
 from senone.training.recipe import load_recipe
+from senone.training.team import Team
 
 _STEPS_PER_DEVIATION = 16
 _MAX_LABELS = 100_000
@@ -115,25 +117,11 @@ def train_network(
         np.arange(label_count).repeat(2).reshape(-1, 2),
         [own.labels[np.diff(own.labels, prepend=-1) != 0] for own in labelled],
     )
+    data, team = Data.of(labelled), Team(track, torch.device(device))
     with seeded(seed) as rng:
-
-        def shuffled(examples: list[Example]) -> Data:
-            def one_pass() -> Iterator[Example]:
-                return (examples[index] for index in rng.permutation(len(examples)))
-
-            return Data(one_pass, sum(len(own.labels) for own in examples))
-
-        fit = Fit(
-            shuffled(labelled),
-            shuffled(labelled + extra),
-            targets,
-            chosen,
-            rng,
-            track,
-            device=device,
-        )
-        fit.run("Fine-tuning", FINISHING_SHARE, shuffled(labelled))
-        fit.run("Finishing", 0, shuffled(labelled))
+        fit = Fit(data, Data.of(labelled + extra), targets, chosen, rng, team)
+        fit.run("Fine-tuning", FINISHING_SHARE, data)
+        fit.run("Finishing", 0, data)
     network = quantize(fit.network, chosen.quantize)
     return FrameClassifier(network, fit.network, scale, targets.log_priors, fit.history)
 

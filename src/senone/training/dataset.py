@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,14 @@ from senone.alignment import Alignment
 from senone.arrays import Floats, Ints
 from senone.corpus import Utterance
 from senone.errors import SenoneError
-from senone.features import BANDS, FRAMES_PER_SECOND, LOG_ONE
-from senone.files import naming
+from senone.features import FRAMES_PER_SECOND, LOG_ONE
 from senone.graph.transcript import Variants
 from senone.hmm import MAX_PHONES, SILENCE_NAME
 from senone.lexicon import Pronunciation
-from senone.parallel import each
 from senone.pauses import is_steady, loudness, pieces
-from senone.progress import Track
 from senone.screening import Skips, Usable, read_frames
+from senone.training.store import FrameStore
+from senone.training.team import Team
 
 _MOST_TRUE_PHONES, _MOST_ONE_PHONE_WORDS = 400, 100
 
@@ -40,30 +39,6 @@ class Dataset(NamedTuple):
     rate: int
     phones: tuple[str, ...]
     recordings: list[Recording]
-
-
-class FrameStore:
-    """Keeps frames in an empty temporary file, so that memory does not grow with the corpus."""
-
-    def __init__(self, file: IO[bytes], rate: int) -> None:
-        self.rate = rate
-        self._file = file
-        self._edges = [0]
-
-    def add(self, frames: Ints) -> None:
-        with naming("The temporary folder (TMPDIR)", "write to"):
-            self._file.write(frames.tobytes())
-            self._file.flush()
-        self._edges.append(self._edges[-1] + len(frames))
-
-    def take(self) -> list[Ints]:
-        """Those added since the last call."""
-        edges, self._edges = self._edges, self._edges[-1:]
-        if len(edges) == 1:
-            return []
-        mapped = np.asarray(np.memmap(self._file, np.int16, "r")).reshape(-1, BANDS[self.rate])
-        self._file.seek(0, 2)
-        return np.split(mapped, edges)[1:-1]
 
 
 def prepare(usable: Iterable[Usable], store: FrameStore, phones: tuple[str, ...] = ()) -> Dataset:
@@ -88,14 +63,14 @@ def prepare(usable: Iterable[Usable], store: FrameStore, phones: tuple[str, ...]
 
 
 def read_unlabelled(
-    utterances: Sequence[Utterance], store: FrameStore, track: Track
+    utterances: Sequence[Utterance], store: FrameStore, team: Team
 ) -> list[Recording]:
     """Recordings of any length, cut at pauses, without the pieces that cannot hold speech."""
     if not utterances:
         return []
     skips, places = Skips(len(utterances)), []
-    read = each(lambda utterance: read_frames(utterance.clip, store.rate), utterances)
-    for utterance, frames in track(read, "Untranscribed", len(utterances)):
+    read = team.each(lambda utterance: read_frames(utterance.clip, store.rate), utterances)
+    for utterance, frames in team.track(read, "Untranscribed", len(utterances)):
         if isinstance(frames, SenoneError):
             skips.add("unreadable", str(frames))
             continue

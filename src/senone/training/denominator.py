@@ -14,10 +14,11 @@ from senone.simd import Vector, load, splat, store
 LANES = 16
 LEAK = 0.05  # The chance of a jump to any unit, which keeps every path possible.
 
-_Sparse = tuple[Ints, Ints, Floats]
+Sparse = tuple[Ints, Ints, Floats]  # Where rows start; LANES times each column; values.
+Bigram = tuple[Floats, Sparse, Sparse]
 
 
-def unit_bigram(sequences: Sequence[Ints], count: int) -> tuple[Floats, _Sparse, _Sparse]:
+def unit_bigram(sequences: Sequence[Ints], count: int) -> Bigram:
     """The unigram, and the unsmoothed bigram by the unit entered and by the unit left."""
     codes = np.concatenate([sequence[:-1] * count + sequence[1:] for sequence in sequences])
     codes, times = np.unique(codes, return_counts=True)
@@ -31,14 +32,14 @@ def unit_bigram(sequences: Sequence[Ints], count: int) -> tuple[Floats, _Sparse,
     )
 
 
-def _sparse_rows(rows: Ints, columns: Ints, values: Floats, count: int) -> _Sparse:
+def _sparse_rows(rows: Ints, columns: Ints, values: Floats, count: int) -> Sparse:
     order = np.argsort(rows, kind="stable")
     firsts = np.searchsorted(rows[order], np.arange(count + 1))
     return firsts, (columns[order] * LANES).astype(np.int32), values[order]
 
 
 @inline
-def _row_product(matrix: _Sparse, row: int, vectors: Floats, at: int, total: Vector) -> Vector:
+def _row_product(matrix: Sparse, row: int, vectors: Floats, at: int, total: Vector) -> Vector:
     firsts, offsets, values = matrix
     for entry in range(np.uintp(firsts[row]), np.uintp(firsts[row + 1])):
         total = total + load(vectors, at + offsets[entry], LANES) * values[entry]
@@ -70,8 +71,8 @@ def add_denominator(
     likelihoods: Floats,
     units: Ints,
     unigram: Floats,
-    into: _Sparse,
-    onward: _Sparse,
+    into: Sparse,
+    onward: Sparse,
     slopes: Floats,
 ) -> Floats:
     """Add the senones' posteriors to `slopes`. Returns each step's factor of the total."""

@@ -1,6 +1,7 @@
 """Makes the network's training examples from aligned recordings."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from senone.training.augment import Augmenter, Labelled
 from senone.training.batches import GAP, UNSURE, Example
 from senone.training.dataset import Aligned
 from senone.training.fitting import Targets
+from senone.training.loader import Data
 from senone.training.recipe import AugmentSettings
 
 _MIXED_SHARE = 0.75
@@ -29,49 +31,49 @@ class Examples:
         stride: int,
         settings: AugmentSettings,
         noises: Sequence[Ints],
-        rng: np.random.Generator,
     ) -> None:
         topology = topology_for(stride)
         pause = Alignment(np.array([SILENCE]), np.array([[0, 1, 2]]), 3)
-        starts, pairs = zip(
-            *(alignment.states(tree, topology) for alignment in (pause, *(a for _, a in aligned))),
-            strict=True,
-        )
-        self._units, numbers = np.unique(np.concatenate(pairs), axis=0, return_inverse=True)
-        silence, *units = np.split(numbers.ravel(), np.cumsum([len(own) for own in starts])[:-1])
-        self._sequences = [own.copy() for own in units]
-        for own, (_, alignment) in zip(units, aligned, strict=True):
+        starts, codes = [], []
+        for alignment in (pause, *(alignment for _, alignment in aligned)):
+            first_frames, pairs = alignment.states(tree, topology)
+            starts.append(first_frames)
+            codes.append(pairs[:, 0] * tree.senone_count + pairs[:, 1])
+        known = np.unique(np.concatenate(codes))
+        self._units = np.stack(np.divmod(known, tree.senone_count), axis=1)
+        silence, *self._sequences = (np.searchsorted(known, own) for own in codes)
+        self._sources = []
+        for (recording, alignment), own, units in zip(
+            aligned, starts[1:], self._sequences, strict=True
+        ):
             if alignment.doubtful is not None:
-                own[alignment.doubtful.repeat(len(topology))] = GAP
-        self._sources = [
-            Labelled(recording.frames, *own)
-            for (recording, _), *own in zip(aligned, starts[1:], units, strict=True)
-        ]
-        self._augment = Augmenter(settings, front_end, noises, silence, rng)
+                units = np.where(alignment.doubtful.repeat(len(topology)), GAP, units)
+            self._sources.append(Labelled(recording.frames, own, units))
+        self._augmenter = partial(Augmenter, settings, front_end, noises, silence)
         self._non_speech = settings.non_speech
         self._senones = tree.senone_count
         self._stride = stride
-        self._rng = rng
 
-    def one_pass(self, indices: Sequence[int], unlabelled: Sequence[Ints]) -> Iterator[Example]:
-        """The recordings at `indices`, shuffled and augmented, with some non-speech.
-
-        The `unlabelled` log-mel frames come among them, with labels that mean nothing.
-        """
+    def data(self, indices: Sequence[int], unlabelled: Sequence[Ints] = ()) -> Data:
+        """The recordings at `indices`, and `unlabelled` frames with labels that mean nothing."""
         sources = [self._sources[index] for index in indices]
         sources += (Labelled(frames, np.array([0]), np.array([0])) for frames in unlabelled)
-        before = None
-        for index in self._rng.permutation(len(sources)):
-            varied = self._augment(sources[index])
-            if before is not None and self._rng.random() < _MIXED_SHARE:
-                yield self._in_steps(
-                    varied._replace(frames=self._augment.mix(varied.frames, before))
-                )
-            else:
-                yield self._in_steps(varied)
+        steps = sum(len(source.frames) for source in sources) // self._stride + 1
+        return Data(partial(self._augmented, sources), len(sources), steps)
+
+    def _augmented(
+        self, sources: list[Labelled], numbers: Ints, rng: np.random.Generator
+    ) -> Iterator[Example]:
+        """With some non-speech among them."""
+        augment, before = self._augmenter(rng), None
+        for number in numbers:
+            varied = mixed = augment(sources[number])
+            if before is not None and rng.random() < _MIXED_SHARE:
+                mixed = varied._replace(frames=augment.mix(varied.frames, before))
+            yield self._in_steps(mixed)
             before = varied.frames
-            if self._rng.random() < self._non_speech:
-                yield self._in_steps(self._augment.non_speech())
+            if rng.random() < self._non_speech:
+                yield self._in_steps(augment.non_speech())
 
     def targets(self) -> Targets:
         counts = np.ones(self._senones)

@@ -13,20 +13,21 @@ from threadpoolctl import threadpool_limits
 
 from senone.arrays import Floats, Ints
 from senone.network import Network
-from senone.progress import Track
 from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from senone.training.finetuning import FineTuning
-from senone.training.loop import Data, cross_entropy
+from senone.training.loader import Data
+from senone.training.loop import cross_entropy
 from senone.training.mmi import MutualInformation
 from senone.training.multitask import TwoTasks
 from senone.training.network import FloatNetwork
 from senone.training.pretraining import Pass, pretrain, sample_batch
 from senone.training.recipe import Recipe
 from senone.training.restore import anchored, restore
+from senone.training.team import Team
 
 _log = logging.getLogger(__name__)
 
-_STATISTICS_UTTERANCES = 500
+_STATISTICS_UTTERANCES = 200
 
 
 class Targets(NamedTuple):
@@ -42,7 +43,7 @@ def seeded(seed: int) -> Iterator[np.random.Generator]:
     """Fix every random choice, and leave torch's generator as it was found."""
     # numpy's matrices here are small, so more BLAS threads would only spin.
     with threadpool_limits(1, "blas"), torch.random.fork_rng([]):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         yield np.random.default_rng(seed)
 
 
@@ -56,15 +57,14 @@ class Fit:
         targets: Targets,
         recipe: Recipe,
         rng: np.random.Generator,
-        track: Track,
+        team: Team,
         *,
         start: Network | None = None,
         anchor: tuple[Network, float] | None = None,
         two_tasks: bool = False,
         checkpoints: Checkpoints = NO_CHECKPOINTS,
-        device: str = "cpu",
     ) -> None:
-        some = itertools.islice(data.one_pass(), _STATISTICS_UTTERANCES)
+        some, device = data.sample(_STATISTICS_UTTERANCES, rng), team.device
         inputs = torch.tensor(np.concatenate([example.inputs for example in some])).float()
         deviation, mean = torch.std_mean(inputs, dim=0, correction=0)
         senones = len(targets.log_priors)
@@ -76,19 +76,21 @@ class Fit:
             restore(network, start, *sample_batch(network, data, rng))
         else:
             self._pretraining = pretrain(
-                network, data, unlabelled, loss, recipe, rng, track, checkpoints
+                network, data, unlabelled, loss, recipe, rng, team, checkpoints
             )
         _report_reconstruction(self._pretraining)
         if recipe.finetune.objective == "mmi":
             stride, boost = recipe.network.stride, float(recipe.finetune.boost)
             log_priors, units, sequences = targets
-            loss = MutualInformation(units, sequences, log_priors, stride, boost)
+            gpu = None if device.type == "cpu" else device
+            loss = MutualInformation(units, sequences, log_priors, stride, boost, gpu=gpu)
         if anchor:
             restore(blank, anchor[0], *sample_batch(blank, data, rng))
             loss = anchored(loss, blank, anchor[1])
         self.learner = TwoTasks(network, recipe.multitask) if two_tasks else network
-        self._fine_tuning = FineTuning(self.learner, loss, recipe, rng, checkpoints, bool(start))
-        self._track = track
+        self._fine_tuning = FineTuning(
+            self.learner, loss, recipe, rng, team, checkpoints, bool(start)
+        )
 
     @property
     def network(self) -> FloatNetwork:
@@ -101,7 +103,7 @@ class Fit:
 
     def run(self, label: str, left: float, data: Data, machine: Data | None = None) -> None:
         """Fine-tune until the share `left` of the passes remains. Each label is used once."""
-        self._fine_tuning.run(label, left, data, machine, self._track)
+        self._fine_tuning.run(label, left, data, machine)
 
 
 def _report_reconstruction(history: list[Pass]) -> None:

@@ -12,13 +12,13 @@ from senone.graph.arcs import NO_SENONE, SENONE
 from senone.graph.expand import expand
 from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
 from senone.hmm import SILENCE, THREE_STATE, Tree
-from senone.progress import Track
 from senone.search import Limits, Search
 from senone.training.cepstra import Cepstra
 from senone.training.coldstart import rough_pieces
 from senone.training.cutting import is_long
 from senone.training.dataset import Recording, is_syllabic, seconds_of
 from senone.training.gmm import Mixtures
+from senone.training.team import Team
 from senone.training.tying import grow_tree
 
 # Gaussians per senone in each round.
@@ -40,14 +40,14 @@ def align_corpus(
     phone_count: int,
     cepstra: Cepstra,
     rng: np.random.Generator,
-    track: Track,
+    team: Team,
 ) -> list[Alignment | None]:
     """None for a recording that its transcript cannot be fitted to."""
     tree = Tree.monophone(phone_count, _STATES)
-    mixtures = _monophones(recordings, tree, cepstra, rng, track)
+    mixtures = _monophones(recordings, tree, cepstra, rng, team)
     sample = _sample(recordings, _TRIPHONE_SECONDS, rng)
     features = [cepstra(recording) for recording in sample]
-    alignments = [_Aligner(r, tree)(mixtures, own) for r, own in zip(sample, features, strict=True)]
+    alignments = _Aligners(sample, features, tree)(mixtures, team)
     aligned = [(f, a) for f, a in zip(features, alignments, strict=True) if a]
     if not aligned:
         return [None] * len(recordings)
@@ -55,15 +55,15 @@ def align_corpus(
     if not is_syllabic(recordings, phone_count):
         tree = grow_tree(aligned, phone_count, THREE_STATE, 1, senones)
     mixtures = _refit(None, tree, features, alignments, [1, 2, 2])
-    aligners = [_Aligner(recording, tree) for recording in sample]
-    for components in track(_TRIPHONE_ROUNDS, "Triphones", len(_TRIPHONE_ROUNDS)):
-        alignments = [align(mixtures, own) for align, own in zip(aligners, features, strict=True)]
+    aligners = _Aligners(sample, features, tree)
+    for components in team.track(_TRIPHONE_ROUNDS, "Triphones", len(_TRIPHONE_ROUNDS)):
+        alignments = aligners(mixtures, team)
         mixtures = _refit(mixtures, tree, features, alignments, [components] * 2)
-    built = dict(zip(map(id, sample), aligners, strict=True))
-    return [
-        (built.get(id(recording)) or _Aligner(recording, tree))(mixtures, cepstra(recording))
-        for recording in track(recordings, "Aligning", len(recordings))
-    ]
+    return team.map(
+        lambda own: (aligners.built.get(id(own)) or _Aligner(own, tree))(mixtures, cepstra(own)),
+        recordings,
+        "Aligning",
+    )
 
 
 def fitter_for_long(
@@ -71,14 +71,15 @@ def fitter_for_long(
     phone_count: int,
     cepstra: Cepstra,
     rng: np.random.Generator,
-    track: Track,
+    team: Team,
 ) -> Callable[[Recording], Fitting]:
     """Monophones, trained on the short recordings, and on rough pieces if those are too few."""
     short = [recording for recording in recordings if not is_long(recording)]
     if seconds_of(recording for recording in short if recording.words) < _LEAST_SHORT_SECONDS:
-        short += rough_pieces([*filter(is_long, recordings)], phone_count, cepstra, track)
+        long = [*filter(is_long, recordings)]
+        short += team.agree(rough_pieces(long, phone_count, cepstra, team.track))
     tree = Tree.monophone(phone_count, _STATES)
-    mixtures = _monophones(short, tree, cepstra, rng, track)
+    mixtures = _monophones(short, tree, cepstra, rng, team)
     acoustics = Acoustics(
         tree, THREE_STATE, 1, _SCORES_PER_NAT * _PAUSE_WEIGHT, _SCORES_PER_NAT * _GARBAGE_NATS
     )
@@ -93,16 +94,16 @@ def _monophones(
     tree: Tree,
     cepstra: Cepstra,
     rng: np.random.Generator,
-    track: Track,
+    team: Team,
 ) -> Mixtures:
     sample = _sample(recordings, _MONOPHONE_SECONDS, rng)
     features = [cepstra(recording) for recording in sample]
     guess = np.concatenate([*map(_first_guess, sample, features)])
     mixtures = Mixtures.estimate(np.concatenate(features), guess, tree.senone_count, 1, None)
-    rounds = track(_MONOPHONE_ROUNDS, "Monophones", len(_MONOPHONE_ROUNDS))
-    aligners = [_Aligner(recording, tree) for recording in sample]
+    rounds = team.track(_MONOPHONE_ROUNDS, "Monophones", len(_MONOPHONE_ROUNDS))
+    aligners = _Aligners(sample, features, tree)
     for components in rounds:
-        alignments = [align(mixtures, own) for align, own in zip(aligners, features, strict=True)]
+        alignments = aligners(mixtures, team)
         mixtures = _refit(mixtures, tree, features, alignments, [components])
     return mixtures
 
@@ -178,3 +179,20 @@ class _Aligner:
                 starts = path.steps[:-1].reshape(-1, _STATES).copy()
                 return Alignment(path.labels[::_STATES] - FIRST_PHONE, starts, len(features))
         return None
+
+
+class _Aligners:
+    """Aligns a sample again and again. Each process builds the graphs of its own part, once."""
+
+    def __init__(self, sample: Sequence[Recording], features: Sequence[Floats], tree: Tree) -> None:
+        self._items, self._tree = list(zip(sample, features, strict=True)), tree
+        self.built: dict[int, _Aligner] = {}
+
+    def __call__(self, mixtures: Mixtures, team: Team) -> list[Alignment | None]:
+        def align(item: tuple[Recording, Floats]) -> Alignment | None:
+            recording, features = item
+            if id(recording) not in self.built:
+                self.built[id(recording)] = _Aligner(recording, self._tree)
+            return self.built[id(recording)](mixtures, features)
+
+        return team.map(align, self._items)

@@ -15,13 +15,13 @@ from senone.features import FRAMES_PER_SECOND, FrontEnd, Normalizer
 from senone.language import Language
 from senone.model import Decoding, HeldOut
 from senone.network import Network, NetworkStream, pack
-from senone.progress import Track
 from senone.scoring import Score, right_words, score
 from senone.search import Path
 from senone.text import fold
 from senone.training.dataset import Recording, seconds_of
 from senone.training.network import FloatNetwork
 from senone.training.recipe import Recipe
+from senone.training.team import ALONE, Team
 
 _LEAST_SPEAKERS = 5
 _LEAST_UTTERANCES = 20
@@ -82,19 +82,19 @@ class Evaluation:
     """Decodes recordings with a network, or with its float twin."""
 
     def __init__(
-        self, recordings: Sequence[Recording], front_end: FrontEnd, language: Language
+        self,
+        recordings: Sequence[Recording],
+        front_end: FrontEnd,
+        language: Language,
+        team: Team = ALONE,
     ) -> None:
         self.features = [Normalizer(front_end.shape).push(r.frames) for r in recordings]
         self._texts = [" ".join(recording.words) for recording in recordings]
         self._language = language
+        self._team = team
 
     def tune(
-        self,
-        integer: Network,
-        twin: FloatNetwork | None,
-        start: Decoding,
-        speakers: int,
-        track: Track,
+        self, integer: Network, twin: FloatNetwork | None, start: Decoding, speakers: int
     ) -> tuple[Decoding, HeldOut]:
         """Choose the LM weight and word penalty by descent on a grid, and calibrate confidences."""
         scores = self.integer_scores(integer)
@@ -112,7 +112,7 @@ class Evaluation:
             return errors + _DOUBT * math.sqrt(errors + 1) * math.hypot(*cell)
 
         best = (0, 0)
-        for _ in track(range(_MOST_MOVES), "Tuning", _MOST_MOVES):
+        for _ in self._team.track(range(_MOST_MOVES), "Tuning", _MOST_MOVES):
             best = min(((best[0] + a, best[1] + b) for a, b in _MOVES), key=badness)
         decoding = decoding_at(best)
         decoding = replace(
@@ -153,9 +153,10 @@ class Evaluation:
     ) -> tuple[Decoder, list[Path]]:
         step_seconds = network.stride / FRAMES_PER_SECOND
         decoder = Decoder(self._language, decoding, network.nats_per_score, step_seconds)
-        search, paths = decoder.search(), []
-        for own in scores:
-            search.start()
+
+        def best_path(own: Ints) -> Path:
+            search = decoder.search()
             search.advance(own)
-            paths.append(search.finish())
-        return decoder, paths
+            return search.finish()
+
+        return decoder, self._team.map(best_path, scores)

@@ -18,19 +18,21 @@ _CONTRAST_RECORDINGS, _CONTRAST_BEAM = 40, 1000
 
 
 class Listener:
+    """Threads may share one."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         network = model.network
-        self._stream = NetworkStream(pack(network))
+        self._program = pack(network)
         self._acoustics = Acoustics.of(
             network, model.tree, model.topology, model.decoding, network.stride
         )
 
     def scores(self, frames: Ints) -> Iterator[Ints]:
-        normalizer = Normalizer(self.model.front_end.shape)
+        normalizer, stream = Normalizer(self.model.front_end.shape), NetworkStream(self._program)
         for start in range(0, len(frames), _BLOCK_FRAMES):
-            yield self._stream.push(normalizer.push(frames[start : start + _BLOCK_FRAMES]))
-        yield self._stream.finish()
+            yield stream.push(normalizer.push(frames[start : start + _BLOCK_FRAMES]))
+        yield stream.finish()
 
     def contrast(self, recordings: Sequence[Recording]) -> float:
         """See `Decoding.contrast`. The wrong words are the right ones backwards."""

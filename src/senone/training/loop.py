@@ -2,72 +2,48 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
 
 from senone.arrays import Floats
 from senone.errors import SenoneError
 from senone.precision import fastest_dtype
-from senone.training.batches import GAP, ROW_STEPS, Example, frame_batches, row_batches
+from senone.training.batches import GAP, ROW_STEPS, Example
 from senone.training.checkpoints import Stateful
+from senone.training.loader import Batch, Data, feed, to_device
 from senone.training.multitask import TwoTasks
 from senone.training.network import FloatNetwork
 from senone.training.optimizers import optimizers_for
-from senone.training.recipe import FinetuneSettings, QuantizeSettings
+from senone.training.recipe import SMALL_BATCH, FinetuneSettings, QuantizeSettings
+from senone.training.team import ALONE, Team
 
 Loss = Callable[[Tensor, Example], Tensor]  # Summed over a batch's steps.
-_Batch = tuple[Example, Tensor, Tensor]
+_Batches = tuple[Batch | None, ...]  # One of each task, until that task runs out.
 
-
-class Data(NamedTuple):
-    one_pass: Callable[[], Iterable[Example]]
-    steps: int  # In a pass, roughly.
-
-
-class MachineTask(NamedTuple):
-    examples: Iterable[Example]
-    share: float  # Of the steps in a pass.
+_LEAST_ROWS = 4  # Batch normalisation needs several utterances in each process.
+_BATCHES_PER_CHECK = 100  # Reading the loss stalls a GPU.
 
 
 def cross_entropy(log_priors: Floats) -> Loss:
-    priors = torch.tensor(log_priors, dtype=torch.float32)
+    priors = log_priors.astype(np.float32)
 
     def loss(scores: Tensor, batch: Example) -> Tensor:
-        logits = scores.flatten(0, 1) + priors.to(scores.device)
-        labels = torch.as_tensor(batch.labels, dtype=torch.int64, device=scores.device).flatten()
-        return functional.cross_entropy(
-            logits, labels.clamp(min=GAP), ignore_index=GAP, reduction="sum"
-        )
+        logits = scores.flatten(0, 1) + to_device(priors, scores.device)
+        labels = to_device(np.maximum(batch.labels, GAP, dtype=np.int64).ravel(), scores.device)
+        return functional.cross_entropy(logits, labels, ignore_index=GAP, reduction="sum")
 
     return loss
 
 
-def feed(
-    network: FloatNetwork,
-    examples: Iterable[Example],
-    batch_size: int,
-    rng: np.random.Generator,
-    in_sequence: bool = False,
-) -> Iterator[_Batch]:
-    """Each batch, with its inputs and the steps present in it as the network takes them."""
-    settings, device = network.settings, network.mean.device
-    pack = row_batches if in_sequence or settings.hidden_context else frame_batches
-    dtype = fastest_dtype(device)
-    for batch in pack(
-        examples, batch_size, max(settings.input_context, settings.hidden_context), rng
-    ):
-        inputs = torch.as_tensor(batch.inputs, device=device).to(dtype)
-        yield batch, inputs, torch.as_tensor(batch.labels != GAP, device=device)
-
-
-def check_finite(loss: float) -> None:
+def check_finite(loss: float) -> float:
     if not math.isfinite(loss):
         raise SenoneError("Training diverged. Lower the learning rate.")
+    return loss
 
 
 class Trainer:
@@ -79,72 +55,108 @@ class Trainer:
         loss: Loss,
         settings: FinetuneSettings,
         rng: np.random.Generator,
+        team: Team = ALONE,
     ) -> None:
         self._learner = learner
         self._network = network = learner.network if isinstance(learner, TwoTasks) else learner
         self._loss = loss
         self._settings = settings
         self._rng = rng
+        self._team = team
+        self._replica = DistributedDataParallel(learner) if team.size > 1 else learner
         layers = network.layers + (learner.private if isinstance(learner, TwoTasks) else [])
         self._optimizers = optimizers_for(layers, settings, fastest_dtype(network.mean.device))
         self.parts: list[Stateful] = [learner, *self._optimizers]
 
     def run_pass(
         self,
-        examples: Iterable[Example],
+        data: Data,
         rate_factor: Callable[[int], float] = lambda _: 1.0,
         rounding: QuantizeSettings | None = None,
-        machine: MachineTask | None = None,
+        machine: Data | None = None,
     ) -> float:
         """Returns the loss per step. `rate_factor` is given the steps seen so far."""
-        settings = self._settings
+        settings, team = self._settings, self._team
         self._learner.train()
-        total, seen = 0.0, 0
-        for batches in self._batches(examples, machine):
-            loss, activations = self._forward(batches, rounding)
-            total += loss.item()
-            check_finite(total)
-            if settings.sparsity:
-                activity = sum(active.sum() / active.shape[2] for active in activations)
-                loss = loss + float(settings.sparsity) * activity
-            # Dividing by the nominal size gives a short last batch no more weight per step.
-            (loss / int(settings.batch_size)).backward()  # type: ignore[no-untyped-call]
+        total, seen = self._network.mean.new_zeros((), dtype=torch.float64), 0
+        updates = team.in_step(
+            self._batches(data, machine), lambda both: sum(own.steps for own in both if own)
+        )
+        for count, (batches, steps) in enumerate(updates, 1):
+            if batches:
+                total += self.add_gradients(batches, rounding)
+            else:
+                self._add_no_gradients()
             for optimizer in self._optimizers:
                 for group in optimizer.param_groups:
                     group["lr"] = settings.learning_rate * rate_factor(seen)
                 optimizer.step()
                 optimizer.zero_grad()
-            seen += sum(int(batch[2].sum()) for batch in batches if batch)
-        return total / max(seen, 1)
+            seen += steps
+            if count % _BATCHES_PER_CHECK == 0:
+                check_finite(*team.total(total.item()))
+        team.copy_first(self._learner)
+        return check_finite(*team.total(total.item())) / max(seen, 1)
 
-    def _batches(
-        self, examples: Iterable[Example], machine: MachineTask | None
-    ) -> Iterable[tuple[_Batch | None, ...]]:
-        """A batch of each task, until that task runs out."""
-        network, size = self._network, int(self._settings.batch_size)
-        in_sequence = self._settings.objective == "mmi"
-        tasks = [(examples, size)]
+    def add_gradients(self, batches: _Batches, rounding: QuantizeSettings | None) -> Tensor:
+        """Returns the loss, without waiting for the device."""
+        settings = self._settings
+        loss, activations = self._forward(batches, rounding)
+        penalised = loss
+        if settings.sparsity:
+            activity = sum(active.sum() / active.shape[2] for active in activations)
+            penalised = loss + float(settings.sparsity) * activity
+        if self._team.size > 1 and None in batches:
+            penalised = penalised + self._zero()
+        # Dividing by the nominal size gives a short last batch no more weight per step.
+        (penalised / self._batch_size).backward()  # type: ignore[no-untyped-call]
+        return loss.detach()
+
+    def _add_no_gradients(self) -> None:
+        """A process whose batches have run out still takes part in each update."""
+        inputs = self._network.mean.new_zeros(1, 1, self._network.input_width)
+        present = torch.ones_like(inputs[:, :, 0], dtype=torch.bool)
+        self._learner.eval()
+        self._replica(inputs, present)
+        self._zero().backward()  # type: ignore[no-untyped-call]
+
+    def _zero(self) -> Tensor:
+        """Gives every parameter a gradient, since the other processes wait for them all."""
+        return 0 * torch.stack([own.sum() for own in self._learner.parameters()]).sum()
+
+    @property
+    def _in_rows(self) -> bool:
+        return self._settings.objective == "mmi" or bool(self._network.settings.hidden_context)
+
+    @property
+    def _batch_size(self) -> int:
+        """In this process. The processes' gradients are averaged."""
+        least = _LEAST_ROWS * ROW_STEPS if self._in_rows else SMALL_BATCH
+        return self._team.portion(int(self._settings.batch_size), least)
+
+    def _batches(self, data: Data, machine: Data | None) -> Iterable[_Batches]:
+        tasks = [(data, size := self._batch_size)]
         if machine:
-            least = ROW_STEPS if in_sequence or network.settings.hidden_context else 2
-            theirs = max(1, round(size * machine.share / least)) * least
-            tasks = [(examples, max(size - theirs, least)), (machine.examples, theirs)]
+            least, share = ROW_STEPS if self._in_rows else 2, machine.steps / data.steps
+            theirs = max(1, round(size * share / (1 + share) / least)) * least
+            tasks = [(data, max(size - theirs, least)), (machine, theirs)]
         return itertools.zip_longest(
-            *(feed(network, *task, self._rng, in_sequence) for task in tasks)
+            *(feed(self._network, *task, self._rng, self._team, self._in_rows) for task in tasks)
         )
 
     def _forward(
-        self, batches: tuple[_Batch | None, ...], rounding: QuantizeSettings | None
+        self, batches: _Batches, rounding: QuantizeSettings | None
     ) -> tuple[Tensor, list[Tensor]]:
         examples, inputs, present = zip(*filter(None, batches), strict=True)
         if isinstance(self._learner, FloatNetwork):
-            scores, activations = self._learner(inputs[0], present[0], rounding)
+            scores, activations = self._replica(inputs[0], present[0], rounding)
             return self._loss(scores, examples[0]), activations
         human_rows = len(inputs[0]) if batches[0] else 0
-        both, activations = self._learner(
+        both, activations = self._replica(
             torch.cat(inputs), torch.cat(present), rounding, human_rows
         )
         losses = [
-            weight * self._loss(scores, batch[0])
+            weight * self._loss(scores, batch.example)
             for weight, scores, batch in zip(
                 (1, self._learner.settings.weight), both, batches, strict=False
             )

@@ -13,12 +13,13 @@ from senone.graph.transcript import Variants
 from senone.language import Language
 from senone.lexicon import Lexicon
 from senone.numerals import speak_numbers
-from senone.progress import Track
 from senone.pronouncer import Pronouncer
 from senone.text import fold, split_words
 from senone.training.dataset import Aligned, Recording, seconds_of
 from senone.training.listener import Listener
 from senone.training.recipe import FilterSettings
+from senone.training.team import Team
+from senone.transcript import Transcript
 
 _log = logging.getLogger(__name__)
 
@@ -56,17 +57,20 @@ def transcribe(
     language: Language,
     pronouncer: Pronouncer,
     settings: FilterSettings,
-    track: Track,
+    team: Team,
 ) -> list[Recording]:
     """Those that the model is confident of, with its words."""
     model = listener.model
     decoder = Decoder(language, model.decoding, model.network.nats_per_score, model.step_seconds)
-    search, labelled = decoder.search(), []
-    for recording in track(unlabelled, "Labelling", len(unlabelled)):
-        search.start()
+
+    def hear(recording: Recording) -> Transcript:
+        search = decoder.search()
         for scores in listener.scores(recording.frames):
             search.advance(scores)
-        heard = decoder.read(search.finish())
+        return decoder.read(search.finish())
+
+    labelled = []
+    for recording, heard in zip(unlabelled, team.map(hear, unlabelled, "Labelling"), strict=True):
         words, chances = [w.word for w in heard.words], [w.confidence for w in heard.words]
         variants: list[Variants] = [[*map(pronouncer.number, pronouncer(word))] for word in words]
         if heard.confidence >= settings.utterance and all(variants):
@@ -75,17 +79,15 @@ def transcribe(
 
 
 def admit(
-    labelled: Sequence[Recording], listener: Listener, settings: FilterSettings, track: Track
+    labelled: Sequence[Recording], listener: Listener, settings: FilterSettings, team: Team
 ) -> Aligned:
     """Align the labels, drop those that do not fit, and mark the doubtful words of the others.
 
     A label with no words is dropped too: it may only mean that its teacher understood nothing.
     """
-    admitted = []
-    for recording in track(labelled, "Aligning", len(labelled)):
-        if not recording.words:
-            continue
-        alignment, words, unwritten, fits = listener.fit(recording)
+    spoken, admitted = [recording for recording in labelled if recording.words], []
+    fittings = team.map(listener.fit, spoken, "Aligning")
+    for recording, (alignment, words, unwritten, fits) in zip(spoken, fittings, strict=True):
         if np.mean(fits >= _LEAST_FIT) >= _LEAST_FITTING_SHARE:
             unsure = (fits == 0) | (np.array(recording.confidences) < settings.word)
             doubtful = np.where(words < 0, unwritten, unsure[words])

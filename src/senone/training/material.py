@@ -1,7 +1,6 @@
 """Reads and aligns all that training learns from."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -20,7 +19,6 @@ from senone.grammar import Grammar
 from senone.lexicon import Lexicon
 from senone.lm import NGram
 from senone.model import Model
-from senone.progress import Track
 from senone.pronouncer import Pronouncer
 from senone.screening import Findings, Screening, Skips
 from senone.training import machine
@@ -30,7 +28,6 @@ from senone.training.cutting import cut, is_long
 from senone.training.dataset import (
     Aligned,
     Dataset,
-    FrameStore,
     Recording,
     prepare,
     read_unlabelled,
@@ -42,6 +39,8 @@ from senone.training.flatstart import align_corpus, fitter_for_long
 from senone.training.listener import Listener
 from senone.training.noise import noise_bank
 from senone.training.recipe import FilterSettings
+from senone.training.store import FrameStore
+from senone.training.team import Team
 from senone.training.variants import weigh_variants
 
 _log = logging.getLogger(__name__)
@@ -77,16 +76,19 @@ class Material(NamedTuple):
 
 @contextmanager
 def gather(
-    inputs: Inputs, seed: int, track: Track, checkpoints: Checkpoints = NO_CHECKPOINTS
+    inputs: Inputs, seed: int, team: Team, checkpoints: Checkpoints = NO_CHECKPOINTS
 ) -> Iterator[Material]:
     """The frames are in a temporary file while this is open."""
     start = inputs.start
-    with tempfile.TemporaryFile() as file, seeded(seed) as rng:
-        screening = Screening(inputs.utterances, start.front_end.sample_rate if start else None)
-        findings, store = screening.findings, FrameStore(file, screening.rate)
+    screening = Screening(inputs.utterances, start.front_end.sample_rate if start else None)
+    findings = screening.findings
+    _check_same_corpus(screening, team)
+    with FrameStore.temporary(screening.rate) as store, seeded(seed) as rng:
         findings.skips.report()
         pronouncer = Pronouncer(inputs.lexicon, start.phones if start else None)
-        usable = screening.usable(inputs.lexicon, pronouncer, inputs.language, track)
+        usable = screening.usable(
+            inputs.lexicon, pronouncer, inputs.language, team.track, team.each
+        )
         dataset = prepare(usable, store, start.phones if start else ())
         findings.skips.report()
         if inputs.utterances and not findings.words:
@@ -94,22 +96,21 @@ def gather(
         for index, line in enumerate(findings.lines(20) if inputs.utterances else ()):
             _log.log(logging.INFO if index < 2 else logging.WARNING, "%s", line)
         noises = noise_bank(dataset.rate, inputs.noise, rng)
-        unlabelled = read_unlabelled(inputs.untranscribed, store, track)
-        pronouncer = Pronouncer(inputs.lexicon, dataset.phones)
-        labelled, offered = _read_labels(inputs, pronouncer, store, track)
+        unlabelled = read_unlabelled(inputs.untranscribed, store, team)
+        if not start:
+            pronouncer = Pronouncer(inputs.lexicon, dataset.phones)
+        labelled, offered = _read_labels(inputs, pronouncer, store, team)
         if start:
             front_end, lexicon = start.front_end, inputs.lexicon
-            aligned = _align_with(Listener(start), dataset.recordings, findings.skips, track)
+            aligned = _align_with(Listener(start), dataset.recordings, findings.skips, team)
         else:
             own = checkpoints.keyed(
                 (seed, *describe(dataset.recordings)), (r.frames for r in dataset.recordings)
             )
-            aligned = _align_from_nothing(dataset, findings.skips, rng, track, own)
-            findings.skips.report()
-            shape = speech_shape(recording for recording, _ in aligned)
+            aligned = _align_from_nothing(dataset, findings.skips, rng, team, own)
+            shape = team.agree(speech_shape(recording for recording, _ in aligned))
             front_end = FrontEnd(dataset.rate, shape.round().astype(np.int16))
             lexicon = weigh_variants(inputs.lexicon, dataset.phones, aligned)
-        findings.skips.report()
         yield Material(
             inputs._replace(lexicon=lexicon),
             *(findings, front_end, dataset.phones, pronouncer.with_costs(lexicon), aligned),
@@ -122,8 +123,13 @@ def describe(recordings: Sequence[Recording]) -> list[object]:
     return [(r.speaker, r.words, r.variants, r.confidences) for r in recordings]
 
 
+def _check_same_corpus(screening: Screening, team: Team) -> None:
+    skips = screening.findings.skips
+    team.check_same((skips.total, len(skips), skips.seconds), "audio")
+
+
 def _read_labels(
-    inputs: Inputs, pronouncer: Pronouncer, store: FrameStore, track: Track
+    inputs: Inputs, pronouncer: Pronouncer, store: FrameStore, team: Team
 ) -> tuple[list[Recording], float]:
     """Labels are filtered before their audio is read."""
     offered = 0.0
@@ -136,9 +142,12 @@ def _read_labels(
     if not confident:
         return [], offered
     screening, chances = Screening(confident, store.rate), []
+    _check_same_corpus(screening, team)
 
     def usable() -> Iterator[Any]:
-        for own in screening.usable(inputs.lexicon, pronouncer, inputs.language, track):
+        for own in screening.usable(
+            inputs.lexicon, pronouncer, inputs.language, team.track, team.each
+        ):
             chances.append(
                 machine.word_confidences(own.utterance, own.words, inputs.lexicon, inputs.language)
             )
@@ -154,14 +163,13 @@ def _read_labels(
 def cut_long(
     recordings: Sequence[Recording],
     fit: Callable[[Recording], Fitting],
-    track: Track,
+    team: Team,
     skips: Skips | None = None,
 ) -> list[Recording]:
     """`recordings`, with each long one replaced by its pieces."""
     long = [recording for recording in recordings if is_long(recording)]
-    pieces = {
-        id(own): cut(own, fit(own)) for own in (track(long, "Cutting", len(long)) if long else ())
-    }
+    fittings = team.map(fit, long, "Cutting")
+    pieces = {id(own): cut(own, fitting) for own, fitting in zip(long, fittings, strict=True)}
     for recording in long if skips is not None else ():
         own = pieces[id(recording)]
         if 2 * sum(len(piece.words) for piece in own) < len(recording.words):
@@ -183,31 +191,32 @@ def cut_long(
 
 
 def _align_with(
-    listener: Listener, recordings: Sequence[Recording], skips: Skips, track: Track
+    listener: Listener, recordings: Sequence[Recording], skips: Skips, team: Team
 ) -> Aligned:
     """The model may suit the new speech badly, so a poor fit alone leaves nothing out."""
     aligned = []
-    short = cut_long(recordings, listener.fit, track, skips)
-    for recording in track(short, "Aligning", len(short)) if short else ():
-        alignment, _, unwritten, fits = listener.fit(recording)
+    short = cut_long(recordings, listener.fit, team, skips)
+    fittings = team.map(listener.fit, short, "Aligning")
+    for recording, (alignment, _, unwritten, fits) in zip(short, fittings, strict=True):
         if 2 * np.count_nonzero(fits) >= len(fits):
             aligned.append((recording, alignment._replace(doubtful=unwritten)))
         else:
             skips.add("that do not fit their text", recording.name)
+    skips.report()
     return aligned
 
 
 def _align_from_nothing(
-    dataset: Dataset, skips: Skips, rng: np.random.Generator, track: Track, checkpoints: Checkpoints
+    dataset: Dataset, skips: Skips, rng: np.random.Generator, team: Team, checkpoints: Checkpoints
 ) -> Aligned:
     recordings, phone_count = dataset.recordings, len(dataset.phones)
     cepstra = Cepstra(recordings)
     if any(map(is_long, recordings)):
-        fit = fitter_for_long(recordings, phone_count, cepstra, rng, track)
-        recordings = cut_long(recordings, fit, track, skips)
+        fit = fitter_for_long(recordings, phone_count, cepstra, rng, team)
+        recordings = cut_long(recordings, fit, team, skips)
 
     def align(_: object) -> list[Any]:
-        found = align_corpus(recordings, phone_count, cepstra, rng, track)
+        found = align_corpus(recordings, phone_count, cepstra, rng, team)
         return [own and (own.phones.tolist(), torch.tensor(own.starts)) for own in found]
 
     aligned = []
@@ -220,4 +229,5 @@ def _align_from_nothing(
             )
         else:
             skips.add("that do not fit their text", recording.name)
+    skips.report()
     return aligned

@@ -24,7 +24,11 @@ class TwoTasks(nn.Module):
         return [layer for layer in self._private if isinstance(layer, Affine)]
 
     def forward(
-        self, inputs: Tensor, present: Tensor, rounding: QuantizeSettings | None, human_rows: int
+        self,
+        inputs: Tensor,
+        present: Tensor,
+        rounding: QuantizeSettings | None = None,
+        human_rows: int = 0,
     ) -> tuple[list[Tensor | None], list[Tensor]]:
         """Each task's scores, for its own rows, and all hidden activations."""
         network = self.network

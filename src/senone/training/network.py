@@ -1,5 +1,7 @@
 """The float twin of the integer network, which can round as that does while it learns."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -108,7 +110,8 @@ class FloatNetwork(nn.Module):
         else:
             aim = float(settings.init)
         if aim:
-            layer.weight.normal_(0, weight_deviation(aim, self.top_inputs(inputs, present)))
+            deviation = weight_deviation(aim, self.top_inputs(inputs, present))
+            layer.weight.copy_(deviation * torch.randn(layer.weight.shape))  # Alike on any device.
         if layer.norm:
             layer.norm.weight.fill_(aim or (_CLIP_GAIN if settings.activation == "clip" else 1.0))
 
@@ -158,7 +161,7 @@ class FloatNetwork(nn.Module):
         rounding: QuantizeSettings | None,
     ) -> list[Tensor]:
         sources = [inputs]
-        mask = None if present.all() else present.unsqueeze(2).to(inputs.dtype)
+        mask = None if present.is_cpu and present.all() else present.unsqueeze(2).to(inputs.dtype)
         for layer in layers:
             net = self.net_input(layer, sources[-1], rounding)
             clipped = self.settings.activation == "clip"
@@ -189,11 +192,16 @@ def _round_weights(weight: Tensor, per_row: bool) -> Tensor:
     return weight + error
 
 
+@cache
+def _rounded_halves(levels: Levels, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Indexing by half-steps rounds halves up, with no sum that bfloat16 would round."""
+    return torch.tensor(levels.table().repeat(2)[1:] / levels.one).to(device, dtype)
+
+
 class _Round(torch.autograd.Function):
     @staticmethod
     def forward(context: object, active: Tensor, levels: Levels) -> Tensor:
-        # Indexing by half-steps rounds halves up, with no sum that bfloat16 would round.
-        table = torch.tensor(levels.table().repeat(2)[1:] / levels.one).to(active)
+        table = _rounded_halves(levels, active.device, active.dtype)
         halves = (active * (2 * levels.one)).int().clamp_(0, len(table) - 1)
         return table.index_select(0, halves.flatten()).view_as(active)
 

@@ -1,5 +1,7 @@
 """Forward-backward over the aligned sequence of units, whose boundaries may move a little."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from senone.arrays import Floats, Ints
@@ -7,32 +9,54 @@ from senone.jit import inline, kernel
 from senone.training.batches import GAP
 
 
+class Lattice(NamedTuple):
+    """For each row of a batch. A *segment* is one of its HMM states, or a gap."""
+
+    senones: Ints  # (rows, segments, 2): on entry, and on the loop.
+    lowest: Ints  # (rows, steps): of the segments allowed.
+    highest: Ints
+    inside: Ints  # (rows,): 1 if the row starts within its first segment, 0 if just before.
+
+    @staticmethod
+    def of(table: Ints, labels: Ints, units: Ints, tolerance: int) -> "Lattice":
+        senones = np.zeros((*labels.shape, 2), np.int64)
+        lowest, highest = np.empty((2, *labels.shape), np.int64)
+        _fill(table, labels, units, tolerance, senones, lowest, highest)
+        return Lattice(
+            senones, lowest, highest, (labels[:, 0] != senones[:, 0, 0]).astype(np.int64)
+        )
+
+
+@kernel
+def _fill(
+    table: Ints, labels: Ints, units: Ints, tolerance: int, senones: Ints, low: Ints, high: Ints
+) -> None:
+    segment_at = np.empty(labels.shape[1], np.int64)
+    for row in range(len(labels)):
+        _segment(table, labels[row], units[row], segment_at, senones[row])
+        _windows(units[row], segment_at, tolerance, low[row], high[row])
+
+
 @kernel
 def subtract_numerator(
     likelihoods: Floats,
-    table: Ints,
-    labels: Ints,
+    lattice: tuple[Ints, Ints, Ints, Ints],
     units: Ints,
-    tolerance: int,
     weight: float,
     boost: float,
     slopes: Floats,
 ) -> float:
     """Take `weight` times the posteriors from `slopes`, and `boost` times them from the logs of
     the `likelihoods`. Both have shape (steps, senones, rows). Returns the rows' log total."""
-    steps = labels.shape[1]
-    segment_at, senones = np.empty(steps, np.int64), np.empty((steps, 2), np.int64)
-    lowest, highest = np.empty(steps, np.int64), np.empty(steps, np.int64)
+    steps = units.shape[1]
     forward, totals = np.empty((steps + 1, steps + 1)), np.empty(steps)
     backward = np.empty((2, steps + 1))
     right, shares = np.empty(2 * steps, np.int64), np.empty(2 * steps)
     log_total = 0.0
-    for row in range(len(labels)):
-        _segment(table, labels[row], units[row], segment_at, senones)
-        _windows(units[row], segment_at, tolerance, lowest, highest)
-        # Column s + 1 is segment s. The row may start inside its first segment, or just before.
-        forward[:] = 0
-        forward[0, 0 if labels[row, 0] == senones[0, 0] else 1] = 1
+    for row in range(len(units)):
+        senones, lowest, highest = lattice[0][row], lattice[1][row], lattice[2][row]
+        forward[:] = 0  # Column s + 1 is segment s.
+        forward[0, lattice[3][row]] = 1
         for step in range(steps):
             total = 0.0
             for s in range(lowest[step], highest[step] + 1):
@@ -64,7 +88,7 @@ def subtract_numerator(
 
 @inline
 def _segment(table: Ints, labels: Ints, units: Ints, segment_at: Ints, senones: Ints) -> None:
-    """Number the row's HMM states in order, and note their senones. A gap is one too."""
+    """Number the row's segments in order, and note their senones."""
     segment = -1
     for step in range(len(units)):
         unit = max(units[step], 0)

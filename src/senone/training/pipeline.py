@@ -11,7 +11,6 @@ from senone.errors import SenoneError, some
 from senone.language import Language
 from senone.lm import estimate
 from senone.model import HeldOut, Model
-from senone.progress import Track
 from senone.text import fold
 from senone.training import machine
 from senone.training.attempt import Attempt, Plan
@@ -24,6 +23,7 @@ from senone.training.material import Material, cut_long, describe
 from senone.training.network import FloatNetwork
 from senone.training.pretraining import Pass
 from senone.training.recipe import Recipe
+from senone.training.team import Team
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Trained(NamedTuple):
 
 class _Best(NamedTuple):
     model: Model
-    language: Language
+    language: Language | None  # None until it is needed.
     attempt: Attempt | None = None
 
 
@@ -45,7 +45,7 @@ def build(
     material: Material,
     recipe: Recipe,
     seed: int,
-    track: Track,
+    team: Team,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> Trained:
     """Each stage is kept only if it does no worse on the held-out speech than the best so far."""
@@ -53,13 +53,13 @@ def build(
     checkpoints = _keyed(checkpoints, material, recipe, seed)
     stages: list[tuple[str, HeldOut]] = []
     with seeded(seed) as rng:
-        plan = make_plan(material, recipe, seed, rng, track)
+        plan = make_plan(material, recipe, seed, rng, team)
         best = _starting_point(plan, inputs.start, stages) if inputs.start else None
 
         def improves(name: str, labels: Aligned, start: Model | None) -> bool:
             nonlocal best
             attempt = Attempt(plan, labels, start, checkpoints.keyed(name))
-            model = attempt.model()
+            model = attempt.model
             if result := model.provenance.held_out:
                 stages.append((name, result))
                 _log.info("%s: %s.", name, result)
@@ -84,9 +84,7 @@ def build(
         if material.aligned:
             improves("Transcribed speech", [], inputs.start)
         assert best
-        rounds = (
-            recipe.multitask.rounds if material.unlabelled else int(bool(inputs.machine_labels))
-        )
+        rounds = recipe.multitask.rounds if material.unlabelled else 0
         for number in range(1, max(rounds, bool(inputs.machine_labels)) + 1):
             labels = machine_labels(plan, best.model, best.language)
             # More speech deserves a larger network and tree, so the first round starts afresh.
@@ -101,12 +99,12 @@ def build(
         if not (attempt := best.attempt):
             return Trained(best.model, None, [], stages)
         model = attempt.finish()
-    graphcache.remember(model, best.language)
+    graphcache.remember(model, attempt.language)
     return Trained(model, attempt.fit.network, attempt.fit.history, stages)
 
 
 def make_plan(
-    material: Material, recipe: Recipe, seed: int, rng: np.random.Generator, track: Track
+    material: Material, recipe: Recipe, seed: int, rng: np.random.Generator, team: Team
 ) -> Plan:
     recordings, start = [recording for recording, _ in material.aligned], material.inputs.start
     # A single pass is the finishing one, before which there is nothing to measure.
@@ -119,22 +117,22 @@ def make_plan(
             unseen = estimate(
                 [t for i, t in enumerate(texts) if i not in aside], open_vocabulary=True
             )
-    return Plan(material, recipe, seed, lm, unseen, held, speakers, set(), rng, track)
+    return Plan(material, recipe, seed, lm, unseen, held, speakers, set(), rng, team)
 
 
-def machine_labels(plan: Plan, teacher: Model, language: Language) -> Aligned:
+def machine_labels(plan: Plan, teacher: Model, language: Language | None = None) -> Aligned:
     """Those that were given, and the teacher's own of the untranscribed audio."""
-    material, settings, track = plan.material, plan.recipe.filter, plan.track
+    material, settings, team = plan.material, plan.recipe.filter, plan.team
     listener = Listener(teacher)
-    labelled, offered = cut_long(material.labelled, listener.fit, track), material.offered_seconds
+    labelled, offered = cut_long(material.labelled, listener.fit, team), material.offered_seconds
     if material.unlabelled and plan.recipe.multitask.rounds:
-        if material.inputs.grammar:
+        if material.inputs.grammar or not language:
             language = graphcache.language_of(teacher, material.inputs.grammar)
         labelled += machine.transcribe(
-            material.unlabelled, listener, language, material.pronouncer, settings, track
+            material.unlabelled, listener, language, material.pronouncer, settings, team
         )
         offered += seconds_of(material.unlabelled)
-    admitted = machine.admit(labelled, listener, settings, track)
+    admitted = machine.admit(labelled, listener, settings, team)
     machine.report(offered, admitted)
     return admitted
 
@@ -145,11 +143,12 @@ def _starting_point(plan: Plan, start: Model, stages: list[tuple[str, HeldOut]])
     known = set(map(fold, plan.lm.vocabulary))
     if new := {w: 0 for own, _ in plan.material.aligned for w in own.words if fold(w) not in known}:
         _log.warning("The language model lacks %s. To recognise them, give --lm.", some(new))
-    language, result = graphcache.language_of(model), None
+    language = result = None
     if plan.held:
+        language = graphcache.language_of(model)
         recordings = [plan.material.aligned[index][0] for index in plan.held]
-        decoding, result = Evaluation(recordings, model.front_end, language).tune(
-            model.network, None, model.decoding, plan.held_speakers, plan.track
+        decoding, result = Evaluation(recordings, model.front_end, language, plan.team).tune(
+            model.network, None, model.decoding, plan.held_speakers
         )
         model = dataclasses.replace(model, decoding=decoding)
         stages.append(("Before training", result))

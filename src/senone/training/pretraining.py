@@ -1,7 +1,6 @@
 """Brings a network to its full depth: as a stack of RBMs, discriminatively, both or neither."""
 
 import copy
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,12 +9,13 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
-from senone.progress import Track
 from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
-from senone.training.loop import Data, Loss, Trainer, check_finite, feed
+from senone.training.loader import Data, feed, new_seed
+from senone.training.loop import Loss, Trainer, check_finite
 from senone.training.network import Affine, FloatNetwork
 from senone.training.rbm import RBM
-from senone.training.recipe import Recipe
+from senone.training.recipe import SMALL_BATCH, Recipe
+from senone.training.team import Team
 
 _SAMPLE_UTTERANCES = 32
 _BLOCK_STEPS = 8192
@@ -36,7 +36,7 @@ def pretrain(
     loss: Loss,
     recipe: Recipe,
     rng: np.random.Generator,
-    track: Track,
+    team: Team,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[Pass]:
     """`network` has no hidden layer yet. RBMs learn from `everything`, ignoring its labels."""
@@ -46,9 +46,11 @@ def pretrain(
     stack: list[Affine | None] = [None] * depth
     if "rbm" in method:
         scaffold = copy.deepcopy(network)
-        for _ in track(range(depth), "RBMs", depth):
+        for _ in team.track(range(depth), "RBMs", depth):
             scaffold.grow(*sample)
-            history += _train_top_as_rbm(scaffold, everything, sample, recipe, rng, checkpoints)
+            history += _train_top_as_rbm(
+                scaffold, everything, sample, recipe, rng, team, checkpoints
+            )
         stack = list(scaffold.hidden)
     settings = replace(
         recipe.finetune,
@@ -60,12 +62,12 @@ def pretrain(
         for layer in stack:
             network.grow(*sample, layer)
         return history
-    for layer in track(stack, "Pretraining", depth):
+    for layer in team.track(stack, "Pretraining", depth):
         network.grow(*sample, layer)
-        trainer, layers = Trainer(network, loss, settings, rng), len(network.hidden)
+        trainer, layers = Trainer(network, loss, settings, rng, team), len(network.hidden)
 
         def step(_: object, trainer: Trainer = trainer) -> float:
-            return trainer.run_pass(labelled.one_pass())
+            return trainer.run_pass(labelled)
 
         losses = checkpoints.repeat(
             f"Growth {layers}", recipe.pretrain.passes, step, rng, trainer.parts
@@ -78,7 +80,7 @@ def sample_batch(
     network: FloatNetwork, data: Data, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """Inputs and the steps present in them, to take statistics from."""
-    some = itertools.islice(data.one_pass(), _SAMPLE_UTTERANCES)
+    some = Data.of(data.sample(_SAMPLE_UTTERANCES, rng))
     _, inputs, present = next(feed(network, some, _BLOCK_STEPS, rng))
     return inputs.float(), present
 
@@ -89,21 +91,25 @@ def _train_top_as_rbm(
     sample: tuple[Tensor, Tensor],
     recipe: Recipe,
     rng: np.random.Generator,
+    team: Team,
     checkpoints: Checkpoints,
 ) -> list[Pass]:
+    team.copy_first(network)
     settings, depth, layer = recipe.rbm, len(network.hidden), network.hidden[-1]
-    machine = RBM.starting_from(layer.weight.detach(), gaussian=depth == 1)
+    machine = RBM.starting_from(layer.weight.detach(), depth == 1, team)
     rate = settings.gaussian_learning_rate if machine.gaussian else settings.learning_rate
 
     def batches() -> Iterator[Tensor]:
-        for _, inputs, present in feed(network, data.one_pass(), _BLOCK_STEPS, rng):
+        size = team.portion(settings.batch_size, SMALL_BATCH)
+        for _, inputs, present in feed(network, data, _BLOCK_STEPS, rng, team):
             visible = network.top_inputs(inputs, present)
-            yield from torch.split(visible[torch.randperm(len(visible))], settings.batch_size)
+            order = torch.randperm(len(visible), device=visible.device, generator=machine.generator)
+            yield from torch.split(visible[order], size)
 
     def step(_: object) -> float:
-        error = machine.run_pass(batches(), rate, settings.reconstruction == "samples")
-        check_finite(error)
-        return error
+        seed = new_seed(rng) + team.rank
+        machine.generator = torch.Generator(layer.weight.device).manual_seed(seed)
+        return check_finite(machine.run_pass(batches(), rate, settings.reconstruction == "samples"))
 
     errors = checkpoints.repeat(f"RBM {depth}", settings.passes, step, rng, [machine])
     layer.set_bias(machine.hidden_bias, network.top_inputs(*sample))

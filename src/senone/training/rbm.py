@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from senone.training.team import ALONE, Team
+
 
 @dataclass
 class RBM:
@@ -15,37 +17,44 @@ class RBM:
     hidden_bias: Tensor
     visible_bias: Tensor
     gaussian: bool
+    team: Team = ALONE
+    generator: torch.Generator | None = None
 
     @staticmethod
-    def starting_from(weight: Tensor, gaussian: bool) -> "RBM":
+    def starting_from(weight: Tensor, gaussian: bool, team: Team = ALONE) -> "RBM":
         hidden, visible = weight.shape
-        return RBM(weight, weight.new_zeros(hidden), weight.new_zeros(visible), gaussian)
+        return RBM(weight, weight.new_zeros(hidden), weight.new_zeros(visible), gaussian, team)
 
     @torch.no_grad()
-    def update(self, visible: Tensor, rate: float, sample_all: bool) -> float:
+    def update(self, visible: Tensor, rate: float, sample_all: bool, count: int = 0) -> Tensor:
         """Learn from a batch, by `rate` times its mean gradient, computing in the batch's type.
 
         The hidden units are always sampled first. The reconstruction and its hidden units are
         sampled too if `sample_all`, and are otherwise their means. Returns the summed squared
-        error of the reconstruction.
+        error of the reconstruction. `count` is the vectors in the whole team's batches.
         """
         weight, up, down = (
             p.to(visible) for p in (self.weight, self.hidden_bias, self.visible_bias)
         )
-        hidden = _draw(torch.addmm(up, visible, weight.T).sigmoid_())
+        hidden = self._draw(torch.addmm(up, visible, weight.T).sigmoid_())
         recalled = torch.addmm(down, hidden, weight)
         if not self.gaussian:
-            recalled = _draw(recalled.sigmoid_()) if sample_all else recalled.sigmoid_()
+            recalled = self._draw(recalled.sigmoid_()) if sample_all else recalled.sigmoid_()
         elif sample_all:
-            recalled += torch.randn(recalled.shape, device=recalled.device)
+            recalled += torch.randn(
+                recalled.shape, device=recalled.device, generator=self.generator
+            )
         echoed = torch.addmm(up, recalled, weight.T).sigmoid_()
-        echoed = _draw(echoed) if sample_all else echoed
-        step, errors = rate / len(visible), (visible - recalled).float()
-        statistics = torch.cat((hidden, -echoed)).T @ torch.cat((visible, recalled))
-        self.weight.add_(statistics, alpha=step)
-        self.hidden_bias.add_((hidden - echoed).float().sum(dim=0), alpha=step)
-        self.visible_bias.add_(errors.sum(dim=0), alpha=step)
-        return float(errors.square().sum())
+        echoed = self._draw(echoed) if sample_all else echoed
+        errors = (visible - recalled).float()
+        statistics = (
+            torch.cat((hidden, -echoed)).T @ torch.cat((visible, recalled)),
+            (hidden - echoed).float().sum(dim=0),
+            errors.sum(dim=0),
+        )
+        for parameter, own in zip(self.state_dict().values(), statistics, strict=True):
+            parameter.add_(self.team.add_up(own.float()), alpha=rate / (count or len(visible)))
+        return errors.square().sum()
 
     def state_dict(self) -> dict[str, Tensor]:
         return {name: own for name, own in vars(self).items() if isinstance(own, Tensor)}
@@ -56,13 +65,14 @@ class RBM:
 
     def run_pass(self, batches: Iterable[Tensor], rate: float, sample_all: bool) -> float:
         """Returns the squared reconstruction error per vector."""
-        total, count = 0.0, 0
-        for visible in batches:
-            total += self.update(visible, rate, sample_all)
-            count += len(visible)
-        return total / max(count, 1)
+        total, seen = self.weight.new_zeros((), dtype=torch.float64), 0
+        nothing = self.weight[:0]
+        for visible, count in self.team.in_step(batches, len):
+            total += self.update(nothing if visible is None else visible, rate, sample_all, count)
+            seen += count
+        return self.team.total(total.item())[0] / max(seen, 1)
 
-
-def _draw(chances: Tensor) -> Tensor:
-    # Several times faster than torch.bernoulli on a CPU.
-    return torch.rand(chances.shape, device=chances.device).lt_(chances).to(chances.dtype)
+    def _draw(self, chances: Tensor) -> Tensor:
+        # Several times faster than torch.bernoulli on a CPU.
+        draws = torch.rand(chances.shape, device=chances.device, generator=self.generator)
+        return draws.lt_(chances).to(chances.dtype)

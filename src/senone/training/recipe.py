@@ -20,7 +20,7 @@ from senone.network.layers import MAX_INPUTS, MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
 from senone.training.batches import ROW_STEPS
 
 _BUNDLED = Path(__file__).parent / "recipes"
-_SMALL_BATCH = 16
+SMALL_BATCH = 16
 _LEAST_NOVELTY = 0.25
 _FIXED_BY_A_MODEL = ("network.", "tree.", "quantize.")
 _INHERITED = ("augment.", "finetune.objective", "finetune.boost", "finetune.sparsity")
@@ -84,7 +84,7 @@ class FinetuneSettings(_Section, frozen=True):
         """The momentum. With an update every few frames, any would make SGD diverge."""
         if self.momentum != "auto":
             return self.momentum
-        return 0.0 if self.optimizer == "sgd" and int(self.batch_size) < _SMALL_BATCH else 0.9
+        return 0.0 if self.optimizer == "sgd" and int(self.batch_size) < SMALL_BATCH else 0.9
 
 
 class QuantizeSettings(_Section, frozen=True):
@@ -299,9 +299,9 @@ def _check_combination(recipe: Recipe) -> None:
                 f"{name}.batch_size is {size}, but time-delay layers and MMI learn from runs of "
                 f"{ROW_STEPS} steps. For smaller batches start from --recipe classic."
             )
-        if size < _SMALL_BATCH and network.batch_norm:
+        if size < SMALL_BATCH and network.batch_norm:
             raise SenoneError(
-                f"{name}.batch_size is {size}, too few to normalise. Use {_SMALL_BATCH} or "
+                f"{name}.batch_size is {size}, too few to normalise. Use {SMALL_BATCH} or "
                 "more, or add --set network.batch_norm=false."
             )
 

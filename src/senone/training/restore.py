@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from senone.network import Network
-from senone.training.batches import GAP, Example
+from senone.training.batches import Example
+from senone.training.loader import Batch
 from senone.training.loop import Loss
 from senone.training.network import Affine, FloatNetwork
 
@@ -21,9 +22,9 @@ def anchored(loss: Loss, original: FloatNetwork, weight: float) -> Loss:
     original.eval()
 
     def total(scores: Tensor, batch: Example) -> Tensor:
-        present = torch.as_tensor(batch.labels != GAP, device=scores.device)
+        _, inputs, present = Batch.of(batch, scores.device)
         with torch.no_grad():
-            before, _ = original(torch.as_tensor(batch.inputs).to(scores), present)
+            before, _ = original(inputs, present)
         moved = (scores - before).float()
         moved = moved - moved.mean(dim=2, keepdim=True)
         penalty: Tensor = (moved.square().mean(dim=2) * present).sum()

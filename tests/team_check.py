@@ -1,0 +1,102 @@
+"""Run by test_team.py in two processes. Each writes what it saw to the folder that is given."""
+
+import copy
+import hashlib
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from torch.nn.utils import parameters_to_vector
+
+import senone
+from senone import modelfile, screening
+from senone.progress import quietly
+from senone.training import augment, dataset, flatstart, listener, loader, loop
+from senone.training.batches import Example
+from senone.training.network import FloatNetwork
+from senone.training.rbm import RBM
+from senone.training.recipe import load_recipe
+from senone.training.team import ALONE, Team
+
+SAMPLE = Path(senone.__file__).parent / "sample"
+SMALL = {"finetune.passes": 3, "network.layers": 2, "network.width": 32}
+RUNS = {
+    "heads": ("default", {"multitask.method": "heads", "multitask.private_layers": 1}),
+    "rbm": ("classic", {"pretrain.method": "rbm", "rbm.passes": 1, "finetune.batch_size": 512}),
+}
+
+
+def compared(start, together, alone):
+    return {
+        "moved": float((alone - start).abs().max()),
+        "apart": float((alone - together).abs().max()),
+    }
+
+
+def network_updates(team):
+    """Each pass is one batch. In the last, one process has nothing to learn from."""
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    recipe = load_recipe("classic", SMALL | {"network.stride": 1}).sized(1)
+    start = FloatNetwork(recipe.network, torch.zeros(4), torch.ones(4), 5)
+    start.grow(torch.randn(1, 50, 4), torch.ones(1, 50, dtype=bool))
+    examples = [Example(rng.integers(4, size=(8, 4)), rng.integers(5, size=8)) for _ in range(7)]
+    results = []
+    for own in (team, ALONE):
+        network = copy.deepcopy(start)
+        trainer = loop.Trainer(network, loop.cross_entropy(np.zeros(5)), recipe.finetune, rng, own)
+        with patch.object(loader, "fastest_dtype", lambda _: torch.float32):
+            for count in (7, 4, 1):
+                trainer.run_pass(loader.Data.of(examples[:count]))
+        results.append(network)
+    return compared(*(parameters_to_vector(n.parameters()).detach() for n in (start, *results)))
+
+
+def rbm_updates(team):
+    torch.manual_seed(0)
+    start, data = torch.randn(3, 6), torch.rand(21, 6)
+    machines = [RBM.starting_from(start.clone(), False, own) for own in (team, ALONE)]
+    with patch.object(RBM, "_draw", lambda _, chances: chances):
+        machines[0].run_pass(data[team.rank :: 2].split(5), 0.1, False)
+        machines[1].run_pass(data.split(10), 0.1, False)
+    return compared(start, *(machine.weight for machine in machines))
+
+
+def whole_run(folder, recipe, settings):
+    calls = Counter()
+
+    def counted(name, owner, attribute):
+        function = getattr(owner, attribute)
+        return patch.object(owner, attribute, lambda *a: calls.update([name]) or function(*a))
+
+    with (
+        counted("read", screening, "read_frames"),
+        counted("read", dataset, "read_frames"),
+        counted("gmm", flatstart._Aligner, "__call__"),
+        counted("fit", listener.Listener, "fit"),
+        counted("examples", augment.Augmenter, "__call__"),
+    ):
+        lenient = {"filter.utterance": 0, "filter.word": 0, "multitask.rounds": 1}
+        model = senone.train(
+            folder / "transcribed",
+            untranscribed=folder / "more",
+            recipe=recipe,
+            settings=SMALL | lenient | settings,
+        )
+    weights = b"".join(own.tobytes() for own in modelfile.serialize(model)[1].values())
+    files = len(list(folder.rglob("*.wav")))
+    return {"calls": calls, "files": files, "model": hashlib.sha256(weights).hexdigest()}
+
+
+with Team.joined(quietly) as joined:
+    report = {"network": network_updates(joined), "rbm": rbm_updates(joined)}
+    report |= {f"{name} run": whole_run(Path(sys.argv[1]), *own) for name, own in RUNS.items()}
+    try:
+        senone.train(SAMPLE / "test.jsonl", seed=joined.rank)
+    except senone.SenoneError as error:
+        report["mismatch"] = str(error)
+    (Path(sys.argv[1]) / f"{joined.rank}.json").write_text(json.dumps(report))

@@ -1,0 +1,110 @@
+"""Training in two processes on the loopback interface, against training in one."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import write_corpus
+from conftest import QUICK, ROOT, SAMPLE
+
+import senone
+from senone.corpus import read_corpus
+
+TRAIN = read_corpus(SAMPLE / "train.jsonl")
+TINY = {"finetune.passes": 30, "network.layers": 2, "network.width": 48, "held_out": 0}
+
+
+def torchrun(*arguments, restarts=0, **environment):
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    return subprocess.Popen(
+        [*command, f"--max-restarts={restarts}", *map(str, arguments)],
+        env=os.environ | loopback | {"CUDA_VISIBLE_DEVICES": ""} | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    output, messages = process.communicate(timeout=300)
+    assert process.returncode == 0, messages
+    return output, messages
+
+
+def options(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranks")
+    for name, utterances in (("transcribed", TRAIN[::10]), ("more", TRAIN[1::30])):
+        (folder / name).mkdir()
+        write_corpus(folder / name, utterances)
+    finish(torchrun(ROOT / "tests" / "team_check.py", folder))
+    return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+def test_two_processes_make_the_updates_of_one(reports):
+    for report in reports:
+        for name in ("network", "rbm"):
+            assert report[name]["moved"] > 1e-3
+            assert report[name]["apart"] < 1e-6
+
+
+@pytest.mark.parametrize("run", ["heads", "rbm"])
+def test_every_stage_is_divided_and_all_end_with_one_model(reports, run):
+    first, second = (report[run + " run"] for report in reports)
+    assert first["model"] == second["model"]
+    assert first["calls"].keys() == second["calls"].keys() >= {"read", "gmm", "fit", "examples"}
+    for job, count in first["calls"].items():
+        assert count == pytest.approx(second["calls"][job], rel=0.2, abs=8), job
+    assert first["calls"]["read"] + second["calls"]["read"] == first["files"]
+
+
+def test_different_inputs_are_refused(reports):
+    assert all("different inputs" in report["mismatch"] for report in reports)
+
+
+def test_the_command_is_as_accurate_in_two_processes(tmp_path, recognizer):
+    path = tmp_path / "two.senone"
+    run = torchrun("-m", "senone", "train", SAMPLE / "train.jsonl", "-o", path, *options(QUICK))
+    output, messages = finish(run)
+    assert output.count("Wrote") == messages.count("Monophones") == 1
+    one, two = recognizer.model, senone.load(path)
+    np.testing.assert_array_equal(one.tree.nodes, two.tree.nodes)
+    errors = [senone.Recognizer(own).evaluate(SAMPLE / "test.jsonl").wer for own in (one, two)]
+    assert errors[1] < errors[0] + 5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the processes in /proc")
+def test_a_killed_process_is_restarted_and_the_run_resumes(tmp_path):
+    corpus = write_corpus(tmp_path, TRAIN[::12])
+    script = tmp_path / "eager.py"
+    script.write_text(
+        "from senone.training import checkpoints\n"
+        "checkpoints._SECONDS_BETWEEN_SAVES = 0\n"
+        "import senone.__main__\n"
+    )
+
+    def start(name):
+        arguments = script, "train", corpus, "-o", tmp_path / name, *options(TINY)
+        return torchrun(*arguments, restarts=1, SENONE_CACHE=str(tmp_path / "cache"))
+
+    finish(start("unbroken.senone"))
+    run = start("resumed.senone")
+    while not list(tmp_path.glob("cache/training/*/Fine-tuning")):
+        assert run.poll() is None
+        time.sleep(0.01)
+    workers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    os.kill(int(workers[-1]), signal.SIGKILL)
+    assert "Resuming" in finish(run)[1]
+    assert (tmp_path / "resumed.senone").read_bytes() == (tmp_path / "unbroken.senone").read_bytes()

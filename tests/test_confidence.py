@@ -62,8 +62,8 @@ def test_calibration_recovers_planted_weights_and_survives_having_no_errors():
 
 def test_wrong_words_get_lower_confidences(recognizer, spoken):
     rng, sure, right = np.random.default_rng(0), [], []
-    for text, samples in spoken:
-        words = recognizer.transcribe(samples / 32768 + rng.normal(0, 0.04, len(samples))).words
+    for (text, samples), noise in itertools.product(spoken, (0.01, 0.02, 0.04)):
+        words = recognizer.transcribe(samples / 32768 + rng.normal(0, noise, len(samples))).words
         sure += [word.confidence for word in words]
         right += right_words(text.split(), [word.word for word in words])
     assert 10 < sum(right) < len(right) - 10

@@ -76,6 +76,24 @@ def test_collecting_traces_does_not_change_the_path(seed):
     assert decode(graph, Limits(WIDE, 64, 512), random_chunks(scores, rng, 500)) == roomy
 
 
+def test_slots_are_renumbered_without_changing_the_path():
+    rng = np.random.default_rng(0)
+    graph, scores = random_graph(rng)[0], random_scores(rng, 2500)
+    few, many = (decode(graph, Limits(WIDE, size, 1 << 22), [scores]) for size in (64, 1 << 20))
+    assert few == many
+
+
+def test_a_state_with_more_arcs_than_a_batch_holds():
+    rng = np.random.default_rng(0)
+    fan = [(START, rng.integers(SENONES), target, target) for target in range(2, 3000)]
+    arcs = fan + [(target, NO_SENONE, FINAL, 0) for target in range(2, 3000)]
+    table, costs = np.array(arcs), rng.permutation(len(arcs)).astype(float)
+    graph, scores = Graph.from_arcs(table[:, 0], table[:, 1:], costs), random_scores(rng, 1)
+    assert decode(graph, Limits(WIDE), [scores]) == viterbi(
+        [*zip(arcs, costs, strict=True)], scores
+    )
+
+
 def test_endless_input_overflows_nothing():
     loop = Graph.from_arcs(np.array([0, 0]), np.array([[0, 0, 0], [-1, FINAL, 0]]), np.zeros(2))
     scores = np.tile(np.array([0, 1 << 24], np.int32), (100_000, 1))

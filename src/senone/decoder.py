@@ -56,7 +56,7 @@ class Decoder:
             self.graph = language.graph.weigh(point)
             # The pools are as small as a microcontroller needs, so that it gives the same results.
             states = len(self.graph.first_arcs) // 2
-            branches = int(np.diff(self.graph.first_arcs).max())
+            branches = self.graph.most_arcs
             tokens = min(
                 max(states // 16, _TOKENS_PER_BRANCH * branches, _LEAST_TOKENS), Limits.tokens
             )

@@ -13,7 +13,14 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices a change to a kernel's own file, but not to the files that it inlines from.
-_INLINED = ("jit.py", "simd.py", "network/dot.py")
+_INLINED = (
+    "jit.py",
+    "simd.py",
+    "network/dot.py",
+    "search/pools.py",
+    "search/margins.py",
+    "graph/arcs.py",
+)
 _FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for f in _INLINED))
 
 
@@ -36,16 +43,21 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, allocates: bool = True) -> F:
     """Compile `function` on first use. It releases the GIL and does not check its indices."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"  # The cache file is named after this.
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable, so each run must compile.
         compiled.enable_caching()
     return cast(F, compiled)
 
 
+def lean_kernel(function: F) -> F:
+    """A kernel that makes no array, and so is spared the atomic counting of references."""
+    return kernel(function, allocates=False)
+
+
 def inline(function: F) -> F:
-    """Compile `function` as a part of the kernels that call it."""
+    """Compile `function`, which makes no array, as a part of the kernels that call it."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    return cast(F, numba.njit(error_model="numpy", _nrt=False, **options)(function))

@@ -70,6 +70,25 @@ def splat(typing: Any, value: Any, lanes: Any) -> tuple[Any, Emitter]:
 
 
 @emitted
+def ramp(typing: Any, lanes: Any) -> tuple[Any, Emitter]:
+    """0, 1, 2 and so on."""
+    result = VectorType(types.int32, lanes.literal_value)
+    return result(lanes), lambda *_: result.llvm([*range(result.lanes)])
+
+
+@emitted
+def prefetch(typing: Any, array: Any, index: Any) -> tuple[Any, Emitter]:
+    """Start fetching an element into the second-level cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = address(context, builder, array, arguments[0], arguments[1], I8)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
+@emitted
 def load(typing: Any, array: Any, index: Any, lanes: Any) -> tuple[Any, Emitter]:
     """Read `lanes` values, a constant number, from an int32 or float32 array."""
     result = VectorType(array.dtype, lanes.literal_value)
@@ -131,6 +150,40 @@ def where_reached(typing: Any, value: Any, limit: Any, yes: Any, no: Any) -> tup
         return builder.select(builder.icmp_signed(">=", *arguments[:2]), *arguments[2:])
 
     return yes(value, limit, yes, no), emit
+
+
+@emitted
+def lanes_within(typing: Any, vector: Any, limit: Any) -> tuple[Any, Emitter]:
+    """A bit for each of up to 64 lanes, set if it is at most `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        limits = broadcast(builder, arguments[1], vector.lanes)
+        bits = builder.bitcast(
+            builder.icmp_signed("<=", arguments[0], limits), ir.IntType(vector.lanes)
+        )
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(vector, types.int32), emit
+
+
+@emitted
+def lowest_bit(typing: Any, bits: Any) -> tuple[Any, Emitter]:
+    """The position of the lowest bit that is set."""
+    return types.int64(types.int64), lambda _, builder, __, own: builder.cttz(
+        own[0], cgutils.true_bit
+    )
+
+
+@emitted
+def choose(typing: Any, condition: Any, yes: Any, no: Any) -> tuple[Any, Emitter]:
+    """`yes if condition else no`, on integers, where a branch would often be guessed wrong."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
 
 
 def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:

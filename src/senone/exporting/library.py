@@ -110,7 +110,7 @@ def _state_bytes(sizes: tables.Sizes, index: int, link: int) -> int:
         "MAX_WIDTH": 1,
         "MAX_LISTED": 2,
         "PADDED_SENONES": 4,
-        "MAX_TOKENS": 2 * (8 + index + link) + 8,
+        "MAX_TOKENS": 2 * (8 + index + link) + 10,
         "MAX_TRACES": 8 + index + 2 * link,
         "MAX_STATES": 2,
         "MAX_SLOTS": 16,

@@ -139,7 +139,7 @@ def grammars(source: Source, decoders: Sequence[Decoder]) -> Sizes:
 
 def _deepest_capture(decoder: Decoder) -> int:
     """The most slots that are ever collecting words at once. Each state has one such number."""
-    language, (first_arcs, arcs, _) = decoder.language, decoder.graph
+    language, (first_arcs, arcs, *_) = decoder.language, decoder.graph
     if Tag(Meaning.OPEN) not in language.tags:
         return 0
     changes = [0] * len(language.vocabulary)

@@ -21,6 +21,7 @@ class SearchGraph(NamedTuple):
     first_arcs: Ints
     arcs: Ints  # int32 (arcs, 4): SENONE, TARGET, LABEL, COST
     senone_count: int
+    most_arcs: int  # Of either kind, from one state.
 
 
 @dataclass(frozen=True)
@@ -66,4 +67,5 @@ class Graph:
         starts_word = self.arcs[:, LABEL] & BOUNDARY_MASK == WORD_START
         costs = (self.costs + starts_word * np.float32(word_penalty)) * np.float32(scores_per_nat)
         arcs[:, COST] = round_half_up(np.clip(costs, -MAX_COST, MAX_COST))
-        return SearchGraph(self.first_arcs, arcs, int(arcs[:, SENONE].max(initial=0)) + 1)
+        senones, most_arcs = arcs[:, SENONE].max(initial=0) + 1, np.diff(self.first_arcs).max()
+        return SearchGraph(self.first_arcs, arcs, int(senones), int(most_arcs))

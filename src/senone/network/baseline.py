@@ -3,6 +3,8 @@
 They are baselines for research: 8-bit linear, float, and powers of two above 2^6.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from senone.arrays import Floats, Ints
@@ -19,7 +21,10 @@ class BaselineProgram:
         self._weights = [layer.weights.T.astype(np.float64) for layer in network.layers]
         self.tape_width = self.columns[-2]
 
-    def advance(
+    def runner(self) -> Callable[..., None]:
+        return self._advance
+
+    def _advance(
         self, tape: Floats, origin: int, known: int, steps: Ints, last: bool, scores: Ints
     ) -> None:
         """As `kernel.advance`."""

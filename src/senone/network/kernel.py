@@ -9,25 +9,32 @@ source, lists that source's non-zero values once: each step's inputs are a stret
 import numpy as np
 
 from senone.arrays import Ints
-from senone.jit import inline, kernel
+from senone.jit import inline, lean_kernel
 from senone.network.dot import INSTRUCTIONS, PANEL, QUAD, SCAN, dot, dot_rows, list_nonzero
 from senone.network.layers import MAX_INPUT, MAX_OFFSET
-from senone.simd import Vector, load, splat, store, store_first, where_reached
+from senone.simd import Vector, load, prefetch, splat, store, store_first, where_reached
 
-# Columns of the plan, which has a row per layer.
-FIRST_TAP, END_TAP, INPUTS, SPARSE, WEIGHTS_AT, THRESHOLDS_AT, LEVELS, PANELS, COLUMN, LAG = range(
-    10
-)
+# Columns of the plan, which has a row for each layer and then one for each tap.
+FIRST_TAP, END_TAP, INPUTS, SPARSE, WEIGHTS_AT, THRESHOLDS_AT = range(6)
+LEVELS, PANELS, COLUMN, LAG, AHEAD = range(6, 11)
+DISTANCE, WIDTH = range(2)  # Of a tap, on the tape.
 _TILE = INSTRUCTIONS.tile
-_RUN = 16  # Steps that use a panel while it is in the fastest cache.
+_RUN = 64  # Steps that use a panel while it is in the fastest cache.
+_COLD_STEPS = 8  # By then most of a panel has been fetched.
+_ROWS = _RUN + 2 * MAX_OFFSET + 1
 
 
-@kernel
+def empty_lists(widest: int) -> Ints:
+    """Room for the offsets, the values and the rows' ends, for sources up to `widest`."""
+    return np.empty((3, _ROWS * (widest + SCAN) + SCAN), np.int32)
+
+
+@lean_kernel
 def advance(
     plan: Ints,
-    taps: Ints,
     weights: Ints,
     thresholds: Ints,
+    lists: Ints,
     tape: Ints,
     origin: int,
     known: int,
@@ -37,25 +44,18 @@ def advance(
 ) -> None:
     """Append `steps` to the `known` ones and compute all that they allow, or all if `last`.
 
-    Step t is on row `origin + t` of the tape. `taps` holds (distance on the tape, width).
+    Step t is on row `origin + t` of the tape.
     """
-    width, total = tape.shape[1], known + len(steps)
+    width, total, layers = tape.shape[1], known + len(steps), plan[0, FIRST_TAP]
     for step in range(len(steps)):
         for column in range(steps.shape[1]):
             tape[np.uintp(origin + known + step), column] = steps[step, column] & MAX_INPUT
-    room = 0
-    for layer in range(len(plan)):
-        room = max(room, SCAN + plan[layer, INPUTS] + _RUN * taps[plan[layer, FIRST_TAP], 1])
-    inputs, offsets = np.empty(room, np.uint8), np.empty(room, np.int32)
-    ends = np.empty(_RUN + 2 * MAX_OFFSET + 1, np.intp)
-    for layer in range(len(plan)):
+    offsets, inputs, ends = lists[0], lists[1].view(np.uint8), lists[2]
+    for layer in range(layers):
         start = max(0, known - plan[layer, LAG])
         stop = total if last else total - plan[layer, LAG]
-        own_taps, levels = (plan[layer, FIRST_TAP], plan[layer, END_TAP]), plan[layer, LEVELS]
-        span, (distance, columns) = (
-            own_taps[1] - own_taps[0],
-            (taps[own_taps[0], 0], taps[own_taps[0], 1]),
-        )
+        taps, levels = (plan[layer, FIRST_TAP], plan[layer, END_TAP]), plan[layer, LEVELS]
+        span, distance, columns = taps[1] - taps[0], plan[taps[0], DISTANCE], plan[taps[0], WIDTH]
         for first in range(start, stop, _RUN):
             run, top = min(_RUN, stop - first), (origin + first) * width
             if plan[layer, SPARSE]:
@@ -68,18 +68,17 @@ def advance(
                     row = top + step * width
                     # A constant row count lets the compiler keep the sums in registers.
                     if plan[layer, SPARSE]:
-                        one, base = splat(0, PANEL), at - step * columns * PANEL
-                        listed, end = ends[np.uintp(step)], ends[np.uintp(step + span)]
-                        while listed < end:
-                            one = dot_rows(one, inputs, offsets, listed, weights, base)
-                            listed += QUAD
+                        listed = ends[np.uintp(step)], ends[np.uintp(step + span)]
+                        ahead = plan[layer, AHEAD] if step < _COLD_STEPS else 0
+                        base = at - step * columns * PANEL
+                        one = _multiply_listed(inputs, offsets, listed, weights, base, ahead)
                         rows, sums = 1, (one, one, one, one)
                     elif run - step >= _TILE:
-                        rows, sums = _TILE, _multiply(_TILE, tape, row, taps, own_taps, weights, at)
+                        rows, sums = _TILE, _multiply(_TILE, tape, row, plan, taps, weights, at)
                     else:
-                        rows, sums = 1, _multiply(1, tape, row, taps, own_taps, weights, at)
+                        rows, sums = 1, _multiply(1, tape, row, plan, taps, weights, at)
                     for _ in range(rows):
-                        if layer == len(plan) - 1:
+                        if layer == layers - 1:
                             to = (first + step - start) * scores.shape[1] + panel * PANEL
                             spare = max(0, (panel + 1) * PANEL - scores.shape[1])
                             store_first(
@@ -110,14 +109,29 @@ def _list(
 
 
 @inline
+def _multiply_listed(
+    inputs: Ints, offsets: Ints, listed: tuple[int, int], weights: Ints, base: int, ahead: int
+) -> Vector:
+    """The CPU cannot foresee scattered rows, so ask for those of the panel that is `ahead`."""
+    sums, at, end = splat(0, PANEL), np.intp(listed[0]), listed[1]
+    while ahead and at < end:
+        for row in range(QUAD):
+            prefetch(weights, base + ahead + offsets[np.uintp(at + row)])
+        sums, at = dot_rows(sums, inputs, offsets, at, weights, base), at + QUAD
+    while at < end:
+        sums, at = dot_rows(sums, inputs, offsets, at, weights, base), at + QUAD
+    return sums
+
+
+@inline
 def _multiply(
-    rows: int, tape: Ints, row: int, taps: Ints, own: tuple[int, int], weights: Ints, at: int
+    rows: int, tape: Ints, row: int, plan: Ints, taps: tuple[int, int], weights: Ints, at: int
 ) -> tuple[Vector, Vector, Vector, Vector]:
     width = tape.shape[1]
     a = b = c = d = splat(0, PANEL)
-    for tap in range(own[0], own[1]):
-        source = row + taps[np.uintp(tap), 0]
-        stop = source + taps[np.uintp(tap), 1]
+    for tap in range(taps[0], taps[1]):
+        source = row + plan[np.uintp(tap), DISTANCE]
+        stop = source + plan[np.uintp(tap), WIDTH]
         while source < stop:
             a = dot(a, tape, source, weights, at)
             if rows > 1:

@@ -1,6 +1,7 @@
 """Lays a network out for the vector kernel."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,10 +10,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from senone.arrays import Ints
 from senone.network.dot import PANEL, QUAD, ROW_ORDER, SCAN
-from senone.network.kernel import advance
+from senone.network.kernel import advance, empty_lists
 from senone.network.layers import Layer, Network
 
 _CACHE_LINE = 64
+_CACHED_BYTES = 1 << 20
 
 
 class VectorProgram:
@@ -26,6 +28,7 @@ class VectorProgram:
         ).tolist()
         # An odd number of cache lines keeps successive rows out of each other's cache sets.
         self.tape_width = _round_up(columns[-1], _CACHE_LINE) | _CACHE_LINE
+        outgrows_cache = sum(layer.weights.size for layer in network.layers) > _CACHED_BYTES
         plan, taps = [], list[tuple[int, int]]()
         weights, thresholds = list[Ints](), list[Ints]()
         for index, layer in enumerate(network.layers):
@@ -34,8 +37,8 @@ class VectorProgram:
             panels = _panels(layer, widths, multiple)
             plan.append(
                 (
-                    len(taps),
-                    len(taps) + len(layer.taps),
+                    len(network.layers) + len(taps),
+                    len(network.layers) + len(taps) + len(layer.taps),
                     panels.shape[2],
                     sparse,
                     sum(block.size for block in weights),
@@ -44,6 +47,7 @@ class VectorProgram:
                     len(panels),
                     columns[index + 1],
                     network.lags[index + 1],
+                    panels[0].size * outgrows_cache,
                 )
             )
             for source, offset in layer.taps:
@@ -55,13 +59,12 @@ class VectorProgram:
                 weights.append(panels.reshape(len(panels), PANEL, -1, QUAD).transpose(0, 2, 1, 3))
             padded = _pad(layer.thresholds, 1, PANEL, 1)  # So that a spare unit stays zero.
             thresholds.append(padded.reshape(len(padded), -1, PANEL).transpose(1, 0, 2))
-        self.advance = partial(
-            advance,
-            np.array(plan, np.int64),
-            np.array(taps, np.int64),
-            _flatten(weights, np.int8),
-            _flatten(thresholds, np.int32),
-        )
+        table = np.vstack((plan, _pad(np.array(taps), 1, len(plan[0])))).astype(np.int64)
+        self._arrays = table, _flatten(weights, np.int8), _flatten(thresholds, np.int32)
+
+    def runner(self) -> Callable[..., None]:
+        """`kernel.advance`, for one thread."""
+        return partial(advance, *self._arrays, empty_lists(max(self.network.widths[:-1])))
 
 
 def _is_sparse(layer: Layer, network: Network) -> bool:

@@ -10,8 +10,8 @@ from senone.network.baseline import BaselineProgram
 from senone.network.layers import Network
 from senone.network.packing import VectorProgram
 
-_BLOCK_STEPS = 128
-_UINT8 = np.dtype(np.uint8)  # Comparing with the bare type converts it on every call.
+_BLOCK_STEPS = 256
+_UINT8, _INT32 = np.dtype(np.uint8), np.dtype(np.int32)  # A bare type is converted on every call.
 
 Program = VectorProgram | BaselineProgram
 
@@ -38,8 +38,9 @@ class NetworkStream:
 
     def __init__(self, program: Program) -> None:
         self._program, network = program, program.network
+        self._run = program.runner()
         self._stride, self._bands = network.stride, network.bands
-        self._senones = network.widths[-1]
+        self._width, self._senones = network.widths[0], network.widths[-1]
         self._lag = network.lags[-1]
         self._reach = max(abs(tap.offset) for layer in network.layers for tap in layer.taps)
         self._history = max(network.lags) + self._reach
@@ -51,13 +52,13 @@ class NetworkStream:
         self._restart()
 
     def push(self, features: Ints) -> Ints:
-        if features.dtype != _UINT8 or features.shape[1:] != (self._bands,):
+        if features.dtype != _UINT8 or features.ndim != 2 or features.shape[1] != self._bands:
             raise ValueError(f"features must be uint8 of shape (frames, {self._bands})")
         if len(self._pending):
             features, self._pending = np.concatenate((self._pending, features)), self._no_frames
         if spare := len(features) % self._stride:
             features, self._pending = features[:-spare], features[-spare:].copy()
-        steps = np.ascontiguousarray(features).reshape(-1, self._stride * self._bands)
+        steps = features.ravel().reshape(-1, self._width)
         if len(steps) <= _BLOCK_STEPS:
             return self._advance(steps, False)
         blocks = np.split(steps, range(_BLOCK_STEPS, len(steps), _BLOCK_STEPS))
@@ -81,21 +82,21 @@ class NetworkStream:
 
     def _restart(self) -> None:
         self._pending = self._no_frames
-        self._known = self._scored = 0
+        self._known = 0
         self._origin = self._history
         self._tape[: self._origin] = 0
 
     def _advance(self, steps: Ints, last: bool) -> Ints:
-        program, tape, known = self._program, self._tape, self._known
-        end = self._origin + known
-        if end + len(steps) > self._capacity:
+        """A stream calls this for every step, so it is written for few bytecodes."""
+        tape, known, lag = self._tape, self._known, self._lag
+        self._known = total = known + len(steps)
+        if self._origin + total > self._capacity:
+            end = self._origin + known
             tape[: self._history] = tape[end - self._history : end]
             self._origin = self._history - known
-        self._known = total = known + len(steps)
         if last:
             tape[self._origin + total :][: self._reach] = 0
-        ready = total if last else max(0, total - self._lag)
-        scores = np.empty((ready - self._scored, self._senones), np.int32)
-        self._scored = ready
-        program.advance(tape, self._origin, known, steps, last, scores)
+        ready = total if last else total - lag if total > lag else 0
+        scores = np.empty((ready - (known - lag if known > lag else 0), self._senones), _INT32)
+        self._run(tape, self._origin, known, steps, last, scores)
         return scores

@@ -35,7 +35,7 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
     int32_t count = 0, queued = 0, traced = self->traced, cutoff = NO_CUTOFF, turn;
     if (!scores) {
         fresh->states[0] = START, fresh->costs[0] = 0, fresh->traces[0] = NONE, fresh->misfits[0] = 0;
-        self->slots[START] = self->queue[0] = 0;
+        self->slots[START] = self->queue[0] = self->queued_at[0] = 0;
         count = queued = 1;
     }
     for (turn = 0; turn < active + queued; turn++) {
@@ -47,6 +47,7 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
         const senone_index *const group = first_arcs + 2 * pool->states[token] + !heard;
         uint32_t arc;
         if (cost > (heard ? beam : cutoff)) continue;
+        if (!heard && self->queued_at[token] != turn - active) continue; /* It is queued again. */
         for (arc = group[0]; arc < group[1]; arc++) {
             const int32_t gap = heard ? top - scores[graph->senones[arc]] : 0;
             const int32_t total = cost + graph->costs[arc] + gap;
@@ -74,7 +75,7 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
                 self->previous[traced] = trace, self->misfits[traced] = misfit;
                 fresh->traces[slot] = (senone_link)traced++;
             }
-            if (onward) self->queue[queued++] = (uint16_t)slot;
+            if (onward) self->queued_at[slot] = (uint16_t)queued, self->queue[queued++] = (uint16_t)slot;
             if (total + beam < cutoff) cutoff = total + beam;
         }
     }

@@ -35,6 +35,7 @@ typedef struct {
     senone_link previous[SENONE_MAX_TRACES];
     senone_link users[SENONE_MAX_TRACES + 1];
     uint16_t queue[4 * SENONE_MAX_TOKENS];
+    uint16_t queued_at[SENONE_MAX_TOKENS];
     uint16_t slots[SENONE_MAX_STATES];
     int32_t active, traced, beam;
     uint32_t now, base; /* The steps taken, and the cost that renormalising has removed. */

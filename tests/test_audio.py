@@ -7,7 +7,7 @@ import soxr
 from builders import read_samples
 
 from senone import SenoneError
-from senone.audio import Clip, from_array
+from senone.audio import Clip, Converter, from_array
 
 
 def chord(rate, seconds=1.0):
@@ -50,6 +50,12 @@ def test_stereo_at_any_rate_is_mixed_and_resampled_to_its_end(tmp_path, rate):
     samples = read_samples(tmp_path / "a.wav")
     assert len(samples) == 32000
     np.testing.assert_allclose(samples, soxr.resample(mono, rate, 16000) * 32768, atol=3)
+
+
+@pytest.mark.parametrize("chunk", [7, 16000])
+def test_opposite_channels_do_not_cancel(chunk):
+    stereo = np.split(np.stack((CLEAN, -CLEAN), axis=1), range(chunk, len(CLEAN), chunk))
+    np.testing.assert_array_equal(np.concatenate([*Converter(16000, 16000).whole(stereo)]), CLEAN)
 
 
 def test_floats_in_16_bit_units_are_scaled_and_nan_is_silence(tmp_path):

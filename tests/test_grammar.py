@@ -39,7 +39,7 @@ def compiled(tmp_path, text, name="g.yaml", language=None):
 def sentences(language, most_letters=60):
     """Walks the decoding graph itself, with no pauses, and checks the sounds against the words."""
     decoder = Decoder(language, Decoding(1, 0, 10, 0.5), 1, 0.01, sensitivity=1)
-    first_arcs, arcs, _ = decoder.graph
+    first_arcs, arcs, *_ = decoder.graph
     found, waiting = set(), [(START, "", ())]
     while waiting:
         state, sounds, labels = waiting.pop()

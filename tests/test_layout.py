@@ -7,10 +7,10 @@ from conftest import ROOT
 
 SOURCE = ROOT / "src" / "senone"
 ROWS = [
-    "errors arrays progress jit simd",
-    "files text fixedpoint cache confidence rejection pcm textgrid precision parallel",
+    "errors arrays progress simd cache",
+    "files text fixedpoint jit confidence rejection pcm textgrid precision parallel",
     "audio container numerals transcript",
-    "corpus features lexicon lm grammar hmm subtitles",
+    "corpus features lexicon lm grammar hmm subtitles keeping",
     "letter_to_sound graph network alignment pauses",
     "pronouncer search",
     "model language screening",

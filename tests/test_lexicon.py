@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from senone import SenoneError
+from senone import SenoneError, letter_to_sound
 from senone.letter_to_sound import LetterToSound
 from senone.lexicon import Lexicon, read_lexicon
 from senone.pronouncer import Pronouncer
@@ -59,7 +59,7 @@ def test_guesses_in_a_script_of_thousands_of_letters():
     }
     words = ["".join(rng.sample(list(sounds), rng.choice((2, 3)))) for _ in range(8050)]
     entries = {word: [sum(map(sounds.get, word), ())] for word in words}
-    guesser = LetterToSound({word: entries[word] for word in words[50:]})
+    guesser = LetterToSound(Lexicon.of({word: entries[word] for word in words[50:]}))
     assert sum([guesser.guess(word)] == entries[word] for word in words[:50]) >= 47
 
 
@@ -81,7 +81,7 @@ def test_guesses_follow_the_rules_that_a_lexicon_shows():
         return "".join(parts), [tuple(" ".join(map(sounds.get, parts)).split())]
 
     known = dict(entry() for _ in range(150))
-    guesser = LetterToSound(known)
+    guesser = LetterToSound(Lexicon.of(known))
     new = {word: phones for word, phones in (entry() for _ in range(50)) if word not in known}
     assert {word: [guesser.guess(word)] for word in new} == new
     assert guesser.guess("tómá") == ("T", "OW", "M", "AA")
@@ -91,9 +91,26 @@ def test_guesses_follow_the_rules_that_a_lexicon_shows():
 def test_guesses_for_english(data):
     entries = dict(read_lexicon(data / "english" / "cmudict.dict").entries)
     held_out = {word: entries.pop(word) for word in list(entries)[::300]}
-    guesser = LetterToSound(entries)
+    guesser = LetterToSound(Lexicon.of(entries))
     right = sum(guesser.guess(word) in variants for word, variants in held_out.items())
     assert right / len(held_out) > 0.55
+
+
+def test_what_is_learnt_from_a_large_lexicon_is_kept(monkeypatch):
+    monkeypatch.setattr(letter_to_sound, "_SLOW_WORDS", 0)
+    one, other = (Lexicon.of({"ab": [(a, "B")], "ba": [("B", a)]}) for a in ("A", "E"))
+    assert LetterToSound(one).guess("aab") == ("A", "A", "B")
+    assert LetterToSound(other).guess("aab") == ("E", "E", "B")
+    assert LetterToSound(one, {"B"}).guess("aab") == ()
+    monkeypatch.setattr(letter_to_sound, "_learn", None)
+    assert LetterToSound(one).guess("aab") == ("A", "A", "B")
+
+
+def test_new_entries_replace_old_ones_and_the_others_keep_their_costs():
+    old = Lexicon.of({"a": [("EY",), ("AH",)], "b": [("B",)]}, {("a", ("AH",)): 1.5})
+    both = old.updated(Lexicon.of({"b": [("B", "IY")], "c d": [("S",)]}))
+    assert both.entries == {"a": [("EY",), ("AH",)], "b": [("B", "IY")], "c d": [("S",)]}
+    assert (both.costs("a"), both.costs("z")) == ({("EY",): 0, ("AH",): 1.5}, {})
 
 
 def test_letters_are_the_units_without_a_lexicon():

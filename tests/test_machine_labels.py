@@ -35,7 +35,7 @@ def parts(tmp_path_factory):
 
 def test_untranscribed_audio_gives_a_better_model(parts, caplog):
     caplog.set_level(logging.INFO, "senone")
-    settings = SMALL | {"finetune.passes": 14}
+    settings = SMALL | {"finetune.passes": 20}
     alone = senone.train(parts[0], settings=settings)
     taught = senone.train(parts[0], untranscribed=parts[1], settings=settings)
     assert re.search(r"Machine labels: of 0.09 hours, 0.0\d are in confident", caplog.text)

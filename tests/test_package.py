@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -69,3 +70,19 @@ def test_the_bundled_models_work_straight_after_installing(installed, data):
     assert senone("export", name, "--grammar", coffee / "coffee.yaml", "-o", "c").returncode == 0
     assert (folder / "c" / "Makefile").is_file()
     assert next(folder.glob("venv/**/senone/models/NOTICE")).is_file()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the cache folders of Linux")
+@pytest.mark.parametrize("variable", ["XDG_CACHE_HOME", "SENONE_CACHE"])
+def test_kernels_are_kept_though_the_package_cannot_be_written(tmp_path, variable):
+    """A file where a folder must go stops even the superuser."""
+    package, blocked = tmp_path / "senone", tmp_path / "blocked"
+    shutil.copytree(SAMPLE.parent, package, ignore=shutil.ignore_patterns("__pycache__", "models"))
+    for path in (blocked, *(own.with_name("__pycache__") for own in package.rglob("__init__.py"))):
+        path.touch()
+    environment = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(blocked))
+    environment |= {"NUMBA_CACHE_DIR": "", variable: str(tmp_path / "cache")}
+    command = sys.executable, "-m", "senone", "check", package / "sample" / "test.jsonl"
+    runs = [run(*command, cwd=tmp_path, env=environment) for _ in range(2)]
+    assert [done.returncode for done in runs] == [0, 0], runs
+    assert ["Compiling kernels" in done.stderr for done in runs] == [True, False]

@@ -124,3 +124,14 @@ def test_an_hour_of_audio_takes_little_memory(recognizer, takes, tmp_path):
     last = (repeats - 1) * len(joined) / 16000
     ending = " ".join(word.word for word in transcript.words if word.start >= last)
     assert senone.score([(" ".join(text for text, _ in takes), ending)]).wer < 15
+
+
+def test_a_beam_can_be_chosen_for_a_language_model_alone(recognizer, tmp_path):
+    model, test = recognizer.model, SAMPLE / "test.jsonl"
+    narrow, usual = (senone.Recognizer(model, beam=beam).evaluate(test) for beam in (1, 13))
+    assert narrow.wer > usual.wer
+    assert usual == recognizer.evaluate(test)
+    (grammar := tmp_path / "g.txt").write_text("call one")
+    for options in ({"beam": 0}, {"beam": float("nan")}, {"beam": 9, "grammar": grammar}):
+        with pytest.raises(senone.SenoneError, match="beam"):
+            senone.Recognizer(model, **options)

@@ -31,6 +31,14 @@ def test_errors_are_edit_distances(seed):
     assert result.character_errors == distance(" ".join(said), " ".join(heard))
 
 
+def test_a_six_hour_transcript():
+    said = [f"w{number % 5000}" for number in range(60_000)]
+    heard = ["x" * len(word) if number % 10 == 0 else word for number, word in enumerate(said)]
+    result = score([(" ".join(said), " ".join(heard))])
+    assert (result.substitutions, result.word_errors) == (6000, 6000)
+    assert result.character_errors == sum(map(len, said[::10]))
+
+
 def test_text_without_spaces_is_scored_by_character():
     result = score([("你好世界", "你好 世纪")], known={"你好", "世界"})
     assert (result.words, result.word_errors, result.characters) == (4, 1, 4)

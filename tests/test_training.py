@@ -168,5 +168,5 @@ def test_real_speech_with_a_lexicon_and_an_arpa_model(data, tmp_path):
         settings={"finetune.passes": 15},
     )
     assert (tmp_path / "an4.senone").stat().st_size < 1_000_000
-    assert model.lexicon.costs["a", ("AH",)] > 2  # People who spell say EY.
+    assert model.lexicon.costs("a")["AH",] > 2  # People who spell say EY.
     assert senone.Recognizer(model).evaluate(tmp_path / "aside.jsonl").wer < 15

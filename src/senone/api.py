@@ -152,4 +152,4 @@ def _extend(start: Model, added: Lexicon) -> Lexicon:
         raise SenoneError(
             "The lexicon does not use the phones of the model to continue from. Leave it out."
         )
-    return Lexicon.of(start.lexicon.entries | added.entries, start.lexicon.costs)
+    return start.lexicon.updated(added)

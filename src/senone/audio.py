@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from senone.arrays import Floats, Ints
 from senone.errors import SenoneError
 from senone.files import naming
+from senone.jit import kernel
 
 # Codecs that we lack are listed too, so that such files are reported and not overlooked.
 SUFFIXES = frozenset(
@@ -32,6 +33,7 @@ _BLOCK = 1 << 16
 _UNKNOWN_LENGTH = 1 << 48
 _QUIET, _FAINTEST = 2.0**-6, 2.0**-24
 _FULL_SCALE = 1 << 15
+_OPPOSITE = 10
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class Converter:
         _check_rate(source_rate, "the audio")
         self._resampler = soxr.ResampleStream(source_rate, rate, 1) if source_rate != rate else None
         self._gain = np.float32(gain)
+        self._energies = np.zeros(2)
 
     def push(self, samples: NDArray[Any]) -> Iterator[Ints]:
         _check_array(samples)
@@ -114,8 +117,8 @@ class Converter:
             yield from _split(samples)
             return
         for block in _floats(samples):
-            scaled = np.where(np.isfinite(block), block, 0) * self._gain
-            mono = scaled if block.ndim == 1 else np.einsum("tc->t", scaled) / block.shape[1]
+            channels = np.ascontiguousarray(block).reshape(len(block), -1)
+            mono = _mix_down(channels, self._gain, self._energies)
             yield _to_int16(self._resampler.resample_chunk(mono) if self._resampler else mono)
 
     def finish(self) -> Iterator[Ints]:
@@ -126,6 +129,30 @@ class Converter:
         for block in blocks:
             yield from self.push(block)
         yield from self.finish()
+
+
+@kernel
+def _mix_down(block: Floats, gain: np.float32, energies: Floats) -> Floats:
+    """A balanced microphone in a stereo socket gives two opposite channels, whose mean is silence.
+
+    `energies` are those of the channels' sum and difference so far.
+    """
+    mono, channels = np.empty(len(block), np.float32), block.shape[1]
+    together, opposed = energies[0], energies[1]
+    for time in range(len(block)):
+        total = value = np.float32(0)
+        for channel in range(channels):
+            value = (
+                block[time, channel] * gain if np.isfinite(block[time, channel]) else np.float32(0)
+            )
+            total += value
+        if channels == 2:
+            difference = total - value - value
+            together, opposed = together + total * total, opposed + difference * difference
+            total = difference if opposed > _OPPOSITE * together else total
+        mono[time] = total / np.float32(channels)
+    energies[0], energies[1] = together, opposed
+    return mono
 
 
 def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[Ints]:

@@ -4,10 +4,10 @@ import hashlib
 import os
 from pathlib import Path
 
-import platformdirs
-
 
 def cache_folder(name: str) -> Path:
+    import platformdirs
+
     return Path(os.environ.get("SENONE_CACHE") or platformdirs.user_cache_dir("senone")) / name
 
 

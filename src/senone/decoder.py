@@ -46,7 +46,7 @@ class Decoder:
         step_seconds: float,
         sensitivity: float = DEFAULT_SENSITIVITY,
     ) -> None:
-        self.language = language
+        self.vocabulary, self.tags = language.vocabulary, language.tags
         self._scale = scale = decoding.lm_weight / nats_per_score
         self._step_seconds = step_seconds
         self._weights = decoding.confidence
@@ -118,7 +118,7 @@ class Decoder:
 
     def _spans(self, path: Path) -> tuple[list[_Span], list[tuple[Tag, int]]]:
         """Also the tags, each with the number of words before it."""
-        vocabulary, margins = self.language.vocabulary, iter(path.margins.tolist())
+        vocabulary, margins = self.vocabulary, iter(path.margins.tolist())
         spans: list[_Span] = []
         tags, words = [], 0
         labels = [*path.labels.tolist(), BOUNDARY_MASK]
@@ -133,7 +133,7 @@ class Decoder:
             if number := label >> BOUNDARY_BITS:
                 margin = next(margins)
                 if number >= len(vocabulary):
-                    tags.append((self.language.tags[number - len(vocabulary)], words))
+                    tags.append((self.tags[number - len(vocabulary)], words))
                 elif spans:  # A word that is spelt out has a label for each letter.
                     words += not spans[-1].text
                     spans[-1].text += vocabulary[number]

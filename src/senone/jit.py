@@ -9,6 +9,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
+
+from senone.cache import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,12 +47,34 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's own imports the whole compiler before it loads anything, which takes 0.2 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with contextlib.suppress(OSError):
+            return self._load_overload(signature, context)
+
+
+def _cache_for(function: Callable[..., Any]) -> Any:
+    """numba tries $NUMBA_CACHE_DIR, the package's folder and the user's. Ours comes last."""
+    cache = _QuickCache if hasattr(FunctionCache, "_load_overload") else FunctionCache
+    with contextlib.suppress(RuntimeError):
+        return cache(function)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder("kernels"))
+    try:
+        return cache(function)
+    except RuntimeError:  # No folder is writable, so each run must compile.
+        return NullCache()
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
 def kernel(function: F, allocates: bool = True) -> F:
     """Compile `function` on first use. It releases the GIL and does not check its indices."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"  # The cache file is named after this.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
-    with contextlib.suppress(RuntimeError):  # No folder is writable, so each run must compile.
-        compiled.enable_caching()
+    compiled._cache = _cache_for(function)
     return cast(F, compiled)
 
 

@@ -1,18 +1,23 @@
 """Guesses pronunciations with an n-gram over letter-sound pairs, learnt from a lexicon."""
 
+import contextlib
 import heapq
+import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from senone.arrays import Floats, Ints
+from senone.cache import source_code
 from senone.jit import kernel
-from senone.lexicon import MAX_WORD_LENGTH, Entries, Pronunciation
-from senone.lm import BEGIN, END, estimate
+from senone.keeping import keep, place_for, recall
+from senone.lexicon import MAX_WORD_LENGTH, Lexicon, Pronunciation
+from senone.lm import BEGIN, END, NGram, estimate
 from senone.text import letters
 
 _MAX_EXAMPLES = 40_000
+_SLOW_WORDS = 5_000
 _ORDER = 5
 _BEAM = 8
 _ROUNDS = 5
@@ -25,22 +30,14 @@ _Pair = tuple[str, Pronunciation]
 
 
 class LetterToSound:
-    def __init__(self, entries: Entries) -> None:
-        examples = [
-            (spelling, phones)
-            for word, variants in entries.items()
-            if 0 < len(spelling := letters(word)) <= MAX_WORD_LENGTH and word[0] not in "<["
-            for phones in variants
-        ]
-        paired = _pair_up(examples[:: len(examples) // _MAX_EXAMPLES + 1]) if examples else []
+    """Learns from the entries whose phones are all in `phones`, if those are given."""
+
+    def __init__(self, lexicon: Lexicon, phones: Collection[str] | None = None) -> None:
         self._options: dict[str, list[tuple[int, Pronunciation]]] = {}
-        if not paired:
-            return
-        names = [[" ".join((letter, *sound)) for letter, sound in word] for word in paired]
-        model = estimate(names, _ORDER, key=str)
-        self._table = model.table()
-        for number, name in enumerate(model.vocabulary[2:], 2):
-            self._options.setdefault(name[0], []).append((number, tuple(name[2:].split())))
+        if model := _recall_or_learn(lexicon, phones):
+            self._table = model.table()
+            for number, name in enumerate(model.vocabulary[2:], 2):
+                self._options.setdefault(name[0], []).append((number, tuple(name[2:].split())))
 
     def guess(self, word: str) -> Pronunciation:
         """Empty if the word has a letter that the lexicon never uses, even without its accents."""
@@ -70,6 +67,34 @@ class LetterToSound:
 
 def base_letter(letter: str) -> str:
     return unicodedata.normalize("NFD", letter)[0]
+
+
+def _recall_or_learn(lexicon: Lexicon, phones: Collection[str] | None) -> NGram | None:
+    if len(lexicon.entries) < _SLOW_WORDS:
+        return _learn(lexicon, phones)
+    code = source_code("letter_to_sound.py", "text.py", "lm/*.py")
+    path = place_for("speller", (code, lexicon.text, phones and sorted(phones)))
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        vocabulary, tensors = recall(path)
+        return NGram.from_tensors(tuple(json.loads(vocabulary)), tensors)
+    if model := _learn(lexicon, phones):
+        keep(path, model.vocabulary, model.tensors())
+    return model
+
+
+def _learn(lexicon: Lexicon, known: Collection[str] | None) -> NGram | None:
+    """An n-gram whose words are a letter and its phones."""
+    words = [word for word in lexicon.entries if word[:1] not in "<["]
+    examples = [
+        (spelling, phones)
+        for word in words[:: len(words) // _MAX_EXAMPLES + 1]
+        if 0 < len(spelling := letters(word)) <= MAX_WORD_LENGTH
+        for phones in lexicon.entries[word]
+        if known is None or all(phone in known for phone in phones)
+    ]
+    paired = _pair_up(examples) if examples else []
+    names = [[" ".join((letter, *sound)) for letter, sound in word] for word in paired]
+    return estimate(names, _ORDER, key=str) if names else None
 
 
 def _pair_up(examples: Sequence[tuple[tuple[str, ...], Pronunciation]]) -> list[list[_Pair]]:

@@ -1,23 +1,24 @@
 """Pronunciation dictionaries."""
 
 import re
-import sys
 import unicodedata
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from senone.errors import SenoneError
 from senone.files import PathLike, read_lines
 from senone.text import fold
 
 Pronunciation = tuple[str, ...]
-Entries = dict[str, list[Pronunciation]]
+Entries = Mapping[str, list[Pronunciation]]
 Costs = dict[tuple[str, Pronunciation], float]
 
 MAX_WORD_LENGTH = 200
 _MOST_WHOLE_WORDS = 200  # A short list may well make each word one unit.
 
-_ROW = re.compile(r"^([^\t\n]*)\t([^\t\n]+)\t(\d{1,2}\.\d+)?$", re.MULTILINE)
+_ROW = re.compile(r"([^\t\n]*)\t([^\t\n]+)\t(\d{1,2}\.\d+)?\n")
 _COMMENT = re.compile(r"^\s*(;;;|#+(\s|$)|##).*|\s#(\s.*|[^\W\d].*)?$")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"\d*[.,]\d+(e-?\d+)?|\d+e-\d+")
@@ -45,26 +46,56 @@ class Lexicon:
             )
         )
 
-    @property
-    def entries(self) -> Entries:
-        return self._parsed[0]
+    @cached_property
+    def entries(self) -> "_Index":
+        return _Index(self.text)
 
-    @property
-    def costs(self) -> Costs:
-        """Of the variants that training heard less often than their word's commonest."""
-        return self._parsed[1]
+    def costs(self, word: str) -> dict[Pronunciation, float]:
+        """Of each variant: how much rarer than the word's commonest training found it, in nats."""
+        return {phones: float(cost or 0) for phones, cost in self.entries.rows(word)}
+
+    def updated(self, other: "Lexicon") -> "Lexicon":
+        """With the words of `other` in place of its own."""
+        lines = self.text.split("\n")[:-1]
+        kept = (f"{line}\n" for line in lines if line.partition("\t")[0] not in other.entries)
+        return Lexicon("".join(kept) + other.text)
+
+
+class _Index(Mapping[str, list[Pronunciation]]):
+    """Parses a word's lines when they are asked for, since a grammar needs few of them."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
 
     @cached_property
-    def _parsed(self) -> tuple[Entries, Costs]:
-        """Parsed on first use, since recognising with a cached graph needs none of it."""
-        entries: Entries = {}
-        costs: Costs = {}
-        for word, spelt, cost in _ROW.findall(self.text):
-            phones = tuple(map(sys.intern, spelt.split(" ")))
-            entries.setdefault(word, []).append(phones)
-            if cost:
-                costs[word, phones] = float(cost)
-        return entries, costs
+    def _starts(self) -> dict[str, int]:
+        """Where each word's first line is. Its others follow."""
+        lines = self._text.split("\n")[:-1]
+        starts = [0, *accumulate(len(line) + 1 for line in lines)]
+        found: dict[str, int] = {}
+        for line, start in zip(lines, starts, strict=False):
+            found.setdefault(line.partition("\t")[0], start)
+        return found
+
+    def rows(self, word: str) -> Iterator[tuple[Pronunciation, str]]:
+        at = self._starts.get(word, len(self._text))
+        while (row := _ROW.match(self._text, at)) and row[1] == word:
+            yield tuple(row[2].split(" ")), row[3]
+            at = row.end()
+
+    def __getitem__(self, word: str) -> list[Pronunciation]:
+        if word not in self._starts:
+            raise KeyError(word)
+        return [phones for phones, _ in self.rows(word)]
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._starts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._starts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
 
 
 def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
@@ -96,7 +127,7 @@ def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
             "Put a space between one phone and the next."
         )
     unstressed = _without_stress(phones_used)
-    entries: Entries = {}
+    entries: dict[str, list[Pronunciation]] = {}
     for _, (word, *phones) in rows:
         variants = entries.setdefault(fold(_VARIANT.sub("", word)), [])
         if (pronunciation := tuple(unstressed[phone] for phone in phones)) not in variants:

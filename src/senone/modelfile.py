@@ -16,7 +16,7 @@ from senone.files import MAX_TEXT_BYTES, PathLike, naming
 from senone.fixedpoint import Activation, Levels
 from senone.hmm import Tree
 from senone.lexicon import Lexicon
-from senone.lm import Grams, NGram
+from senone.lm import NGram
 from senone.model import Decoding, Model, Provenance
 from senone.network import Layer, Network, Tap
 
@@ -26,7 +26,6 @@ _BUNDLED = Path(__file__).parent / "models"
 
 _LAYER = {"weights": np.int8, "thresholds": np.int32, "scales": np.float32, "biases": np.float32}
 _TREE = {"roots": np.int32, "nodes": np.int32, "questions": np.bool_}
-_GRAMS = {"words": np.int32, "costs": np.float32, "backoff_costs": np.float32}
 
 
 class _Versioned(msgspec.Struct):
@@ -70,12 +69,11 @@ def serialize(model: Model) -> tuple[bytes, Tensors]:
         "front_end.shape": model.front_end.shape.astype(np.int16),
         "lexicon": _compress(model.lexicon.text),
         "lm.vocabulary": _compress("\n".join(model.lm.vocabulary)),
+        **model.lm.tensors(),
         **_store("tree", model.tree, _TREE),
     }
     for index, layer in enumerate(network.layers):
         tensors |= _store(f"layer.{index}", layer, _LAYER)
-    for index, grams in enumerate(model.lm.orders):
-        tensors |= _store(f"lm.{index}", grams, _GRAMS)
     return msgspec.json.encode(header), tensors
 
 
@@ -112,7 +110,7 @@ def load(name: PathLike) -> Model:
                 "Upgrade senone."
             )
         return _assemble(msgspec.json.decode(text, type=_Header), tensors)
-    except (ValueError, TypeError, IndexError, zlib.error) as error:
+    except (ValueError, TypeError, LookupError, zlib.error) as error:
         raise SenoneError(
             f"{path}: not a usable senone model ({error}). Copy it again, or train a new one."
         ) from None
@@ -124,14 +122,16 @@ def _assemble(header: _Header, tensors: Tensors) -> Model:
         Layer(taps, **_restore(tensors, f"layer.{index}", _LAYER))
         for index, taps in enumerate(header.taps)
     )
-    orders = tuple(Grams(**_restore(tensors, f"lm.{n}", _GRAMS)) for n in range(header.lm_order))
+    lm = NGram.from_tensors(tuple(_decompress(tensors, "lm.vocabulary").split("\n")), tensors)
+    if len(lm.orders) != header.lm_order:
+        raise ValueError("a part of its language model is missing")
     return Model(
         front_end,
         Network(len(front_end.shape), header.stride, header.activation, header.levels, layers),
         header.phones,
         Tree(**_restore(tensors, "tree", _TREE)),
         Lexicon(_decompress(tensors, "lexicon")),
-        NGram(tuple(_decompress(tensors, "lm.vocabulary").split("\n")), orders),
+        lm,
         header.decoding,
         header.provenance,
         header.language,

@@ -54,7 +54,7 @@ class Pronouncer:
 
     def cost(self, word: str, pronunciation: Pronunciation) -> float:
         """In nats: how much rarer this is than the word's commonest pronunciation."""
-        return self._lexicon.costs.get((fold(word), pronunciation), 0.0)
+        return self._lexicon.costs(fold(word)).get(pronunciation, 0.0)
 
     def _listed(self, key: str) -> list[Pronunciation]:
         variants = self._lexicon.entries.get(key, [])
@@ -70,4 +70,4 @@ class Pronouncer:
 
     @cached_property
     def _guesser(self) -> LetterToSound:
-        return LetterToSound({word: self._listed(word) for word in self._lexicon.entries})
+        return LetterToSound(self._lexicon, self._phones)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from senone import audio
@@ -32,13 +33,16 @@ from senone.transcript import Transcript
 
 _log = logging.getLogger(__name__)
 
+_WIDEST_BEAM = 100
+
 
 class Recognizer:
     """Recognises speech with a model, or the path or name of one. Threads may share a recogniser.
 
     `lm` is an ARPA or text file to use in place of the model's own language model, or `grammar` a
     file of sentences to listen for. `encoding` is that file's, if it is not Unicode. Speech outside
-    a grammar is rejected; a higher `sensitivity`, up to 1, rejects less.
+    a grammar is rejected; a higher `sensitivity`, up to 1, rejects less. A `beam` narrower than
+    the model's own searches a language model faster, and makes more errors.
     """
 
     def __init__(
@@ -48,11 +52,18 @@ class Recognizer:
         lm: PathLike | None = None,
         grammar: PathLike | None = None,
         sensitivity: float = DEFAULT_SENSITIVITY,
+        beam: float | None = None,
         encoding: str | None = None,
     ) -> None:
         if lm is not None and grammar is not None:
             raise SenoneError("There is both a language model and a grammar. Give only one.")
         model = model if isinstance(model, Model) else load(model)
+        if beam is not None:
+            if grammar is not None or not 1 <= beam <= _WIDEST_BEAM:
+                raise SenoneError(
+                    f"A beam is from 1 to {_WIDEST_BEAM}, and a grammar takes none. Leave it out."
+                )
+            model = dataclasses.replace(model, decoding=replace(model.decoding, beam=float(beam)))
         sentences = None
         if lm is not None:
             ngram = read_lm(lm, model.lexicon.entries, encoding, model.language)

@@ -5,11 +5,12 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import kaldialign
+from rapidfuzz.distance import Levenshtein
 
 from senone.text import fold, join_words, split_words
 
 _NOTHING = ""
+_FEW_ERRORS = 64  # The band that is searched first, and doubled as needed.
 
 
 class Confusion(NamedTuple):
@@ -65,9 +66,17 @@ def score(pairs: Iterable[tuple[str, str]], known: Container[str] = ()) -> Score
     utterances = words = characters = character_errors = 0
     for texts in pairs:
         said, heard = (_folded_words(text, known, spellings) for text in texts)
-        mistakes.update((a, b) for a, b in kaldialign.align(said, heard, _NOTHING) if a != b)
-        said_letters, heard_letters = list(join_words(said)), list(join_words(heard))
-        character_errors += _edit_distance(said_letters, heard_letters)
+        mistakes.update(
+            (
+                _NOTHING if kind == "insert" else said[at],
+                _NOTHING if kind == "delete" else heard[to],
+            )
+            for kind, at, to in _edits(said, heard)
+        )
+        said_letters, heard_letters = join_words(said), join_words(heard)
+        character_errors += Levenshtein.distance(
+            said_letters, heard_letters, score_hint=_FEW_ERRORS
+        )
         utterances += 1
         words += len(said)
         characters += len(said_letters)
@@ -88,8 +97,9 @@ def score(pairs: Iterable[tuple[str, str]], known: Container[str] = ()) -> Score
 
 def right_words(said: list[str], heard: list[str]) -> list[bool]:
     """Whether each word that was heard was said there."""
-    pairs = kaldialign.align([*map(fold, said)], [*map(fold, heard)], _NOTHING)
-    return [a == b for a, b in pairs if b]
+    edits = _edits([*map(fold, said)], [*map(fold, heard)])
+    wrong = {to for kind, _, to in edits if kind != "delete"}
+    return [index not in wrong for index in range(len(heard))]
 
 
 _Command = tuple[str | None, Mapping[str, Any]]
@@ -119,8 +129,9 @@ def _comparable(value: object) -> str:
     return fold(" ".join(str(value).split())).removesuffix(".0")
 
 
-def _edit_distance(said: list[str], heard: list[str]) -> int:
-    return int(kaldialign.edit_distance(said, heard)["total"]) if said else len(heard)
+def _edits(said: list[str], heard: list[str]) -> list[tuple[str, int, int]]:
+    edits = Levenshtein.editops(said, heard, score_hint=_FEW_ERRORS)
+    return [(edit.tag, edit.src_pos, edit.dest_pos) for edit in edits]
 
 
 def _folded_words(text: str, known: Container[str], spellings: dict[str, str]) -> list[str]:

@@ -1,5 +1,7 @@
 """The `senone` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -12,6 +14,9 @@ from senone.errors import SenoneError
 
 
 def main() -> None:
+    # Start-up makes many objects and no garbage. Looking for some takes a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

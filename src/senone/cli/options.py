@@ -1,5 +1,6 @@
 """The application, and the arguments that several commands take."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,12 @@ GrammarPath = Annotated[
 Sensitivity = Annotated[
     float, Option(help="From 0 to 1. Higher rejects less speech as outside the grammar.")
 ]
+Beam = Annotated[
+    float | None,
+    Option(
+        help="How wide a language model is searched: usually 13. Less is faster, with more errors."
+    ),
+]
 LexiconPath = Annotated[
     Path | None, Option("--lexicon", help="Without one, letters are the units.")
 ]
@@ -54,8 +61,10 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand not in ("train", "demo", "label"):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only spin.

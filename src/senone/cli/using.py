@@ -15,6 +15,7 @@ from typer import Argument, Option
 import senone
 from senone.cli import reports
 from senone.cli.options import (
+    Beam,
     Corpora,
     Encoding,
     GrammarPath,
@@ -49,6 +50,7 @@ def transcribe(
     lm: LanguageModel = None,
     grammar: GrammarPath = None,
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    beam: Beam = None,
     style: Annotated[
         Format, Option("--format", help="jsonl adds times and intents.")
     ] = Format.TEXT,
@@ -70,7 +72,7 @@ def transcribe(
     ]
     printer = Printer(style, utterances, grammar is not None)
     recognizer = senone.Recognizer(
-        model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
+        model, lm=lm, grammar=grammar, sensitivity=sensitivity, beam=beam, encoding=encoding
     )
     track = bars if len(utterances) > 1 and not sys.stdout.isatty() else quietly
     printer.begin()
@@ -108,13 +110,14 @@ def evaluate(
     lm: LanguageModel = None,
     grammar: GrammarPath = None,
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    beam: Beam = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
     tier: Tiers = None,
 ) -> None:
     """Measure word and character error rates and, with a grammar, intents and slots."""
     recognizer = senone.Recognizer(
-        model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
+        model, lm=lm, grammar=grammar, sensitivity=sensitivity, beam=beam, encoding=encoding
     )
     score = recognizer.evaluate(corpus, encoding=encoding, tiers=tier or (), track=bars)
     if as_json:
@@ -167,6 +170,7 @@ def serve(
     lm: LanguageModel = None,
     grammar: GrammarPath = None,
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    beam: Beam = None,
     uri: Annotated[
         str, Option(help="Anyone who can reach it can use it.")
     ] = "tcp://127.0.0.1:10300",
@@ -182,7 +186,7 @@ def serve(
     from senone import server
 
     recognizer = senone.Recognizer(
-        model, lm=lm, grammar=grammar, sensitivity=sensitivity, encoding=encoding
+        model, lm=lm, grammar=grammar, sensitivity=sensitivity, beam=beam, encoding=encoding
     )
     if not (language := language or recognizer.model.language):
         print("warning: Announcing English. For another language, add --language.", file=sys.stderr)

@@ -58,7 +58,7 @@ def largest_sum(network: Network, decoders: Sequence[Decoder]) -> int:
         worst = 2 * decoder.limits.beam + gap + 2 * int(np.abs(decoder.graph.arcs[:, COST]).max())
         if max(worst, largest) >= _MAX_COST:
             raise SenoneError("This model cannot be exported: its scores could overflow 32 bits.")
-        if any(regex.search(r"[\u1100-\u11ff]", word) for word in decoder.language.vocabulary):
+        if any(regex.search(r"[\u1100-\u11ff]", word) for word in decoder.vocabulary):
             raise SenoneError(
                 "This model cannot be exported with its language model, which spells out Hangul. "
                 "Give a --grammar."

@@ -116,8 +116,8 @@ def grammars(source: Source, decoders: Sequence[Decoder]) -> Sizes:
     kind = index_type(decoders)
     addresses = [_grammar(source, f"grammar_{n}", own, kind) for n, own in enumerate(decoders)]
     source.pointers("struct senone_grammar", "senone_grammars", addresses, True)
-    tags = [decoder.language.tags for decoder in decoders]
-    longest = max(len(word.encode()) for own in decoders for word in own.language.vocabulary)
+    tags = [decoder.tags for decoder in decoders]
+    longest = max(len(word.encode()) for own in decoders for word in own.vocabulary)
     return {
         "GRAMMARS": len(decoders),
         "MAX_TOKENS": max(decoder.limits.tokens for decoder in decoders),
@@ -139,11 +139,11 @@ def grammars(source: Source, decoders: Sequence[Decoder]) -> Sizes:
 
 def _deepest_capture(decoder: Decoder) -> int:
     """The most slots that are ever collecting words at once. Each state has one such number."""
-    language, (first_arcs, arcs, *_) = decoder.language, decoder.graph
-    if Tag(Meaning.OPEN) not in language.tags:
+    first_arcs, arcs, *_ = decoder.graph
+    if Tag(Meaning.OPEN) not in decoder.tags:
         return 0
-    changes = [0] * len(language.vocabulary)
-    changes += [(t.meaning == Meaning.OPEN) - (t.meaning == Meaning.CLOSE) for t in language.tags]
+    changes = [0] * len(decoder.vocabulary)
+    changes += [(t.meaning == Meaning.OPEN) - (t.meaning == Meaning.CLOSE) for t in decoder.tags]
     depths, waiting = {0: 0}, [0]
     while waiting:
         state = waiting.pop()
@@ -155,13 +155,13 @@ def _deepest_capture(decoder: Decoder) -> int:
 
 
 def _grammar(source: Source, name: str, decoder: Decoder, kind: type) -> str:
-    language, arcs = decoder.language, decoder.graph.arcs
+    arcs = decoder.graph.arcs
 
     def column(field: str, values: Ints, own_kind: type) -> dict[str, str]:
         return {field: source.array(f"{name}_{field}", values, own_kind)}
 
-    words = [source.string("su"[is_unspaced(word)] + word) for word in language.vocabulary]
-    tags = [_tag(source, f"{name}_tag_{n}", tag) for n, tag in enumerate(language.tags)]
+    words = [source.string("su"[is_unspaced(word)] + word) for word in decoder.vocabulary]
+    tags = [_tag(source, f"{name}_tag_{n}", tag) for n, tag in enumerate(decoder.tags)]
     return source.struct(
         "struct senone_grammar",
         name,

@@ -13,6 +13,7 @@ START, FINAL = 0, 1
 NO_SENONE = -1
 SENONE, TARGET, LABEL, COST = range(4)
 MAX_COST = 1 << 27
+_BLOCK_ARCS = 1 << 14
 
 
 class SearchGraph(NamedTuple):
@@ -63,9 +64,12 @@ class Graph:
     def weigh(self, scores_per_nat: float, word_penalty: float = 0.0) -> SearchGraph:
         """Scale the costs to integers, after adding `word_penalty` nats for each word."""
         arcs = np.empty((len(self.arcs), 4), np.int32)
-        arcs[:, :COST] = self.arcs
-        starts_word = self.arcs[:, LABEL] & BOUNDARY_MASK == WORD_START
-        costs = (self.costs + starts_word * np.float32(word_penalty)) * np.float32(scores_per_nat)
-        arcs[:, COST] = round_half_up(np.clip(costs, -MAX_COST, MAX_COST))
+        for start in range(0, len(arcs), _BLOCK_ARCS):
+            block = slice(start, start + _BLOCK_ARCS)
+            arcs[block, :COST] = self.arcs[block]
+            starts_word = self.arcs[block, LABEL] & BOUNDARY_MASK == WORD_START
+            nats = self.costs[block] + starts_word * np.float32(word_penalty)
+            costs = np.clip(nats * np.float32(scores_per_nat), -MAX_COST, MAX_COST)
+            arcs[block, COST] = round_half_up(costs)
         senones, most_arcs = arcs[:, SENONE].max(initial=0) + 1, np.diff(self.first_arcs).max()
         return SearchGraph(self.first_arcs, arcs, int(senones), int(most_arcs))

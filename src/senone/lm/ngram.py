@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.arrays import Floats, Ints
+from senone.container import Tensors
 
 BEGIN, END = 0, 1
 MARKERS = ("<s>", "</s>")
@@ -13,6 +14,7 @@ UNKNOWN = "<unk>"
 MAX_ORDER = 8
 _LEAST_OPEN_WORDS = 200  # Fewer are a list of commands, and too few to learn spelling from.
 _MOST_UNKNOWN_COST = 12.0
+_TYPES = tuple(map(np.dtype, ("int32", "float32", "float32")))
 
 
 class Grams(NamedTuple):
@@ -48,6 +50,25 @@ class NGram:
             self.vocabulary[word].lower() == UNKNOWN
             for word in words[costs < _MOST_UNKNOWN_COST, 0].tolist()
         )
+
+    def tensors(self) -> Tensors:
+        """All but the vocabulary, for storing."""
+        return {
+            f"lm.{index}.{name}": array.astype(kind)
+            for index, grams in enumerate(self.orders)
+            for name, array, kind in zip(Grams._fields, grams, _TYPES, strict=True)
+        }
+
+    @staticmethod
+    def from_tensors(vocabulary: tuple[str, ...], tensors: Tensors) -> "NGram":
+        orders = [
+            Grams(*(tensors[f"lm.{index}.{name}"] for name in Grams._fields))
+            for index in range(MAX_ORDER)
+            if f"lm.{index}.words" in tensors
+        ]
+        if any(tuple(array.dtype for array in grams) != _TYPES for grams in orders):
+            raise ValueError("the language model's arrays have the wrong types")
+        return NGram(vocabulary, tuple(orders))
 
     def table(self) -> dict[tuple[int, ...], tuple[float, float]]:
         """Each n-gram's cost and back-off cost."""

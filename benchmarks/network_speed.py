@@ -15,7 +15,7 @@ from senone.search.pools import STATE
 
 
 def time_networks(speech_for):
-    """`speech_for` holds a recogniser and some audio, by name. The last sets the published shape's zeros."""
+    """Of some recognisers and their audio, by name. The last sets the published shape's zeros."""
     peers = [name for name, (_, packages) in PEERS.items() if have(name, packages)]
     if INSTRUCTIONS.name == "avx2" and "ONNX Runtime" in peers:
         row("skipped", "ONNX Runtime: it cannot be held to AVX2", "", "", "")

@@ -20,6 +20,7 @@ from senone.network import Network
 from senone.search import Limits, Path, Search
 
 _BEAM = 70.0  # In the graph's nats. It also bounds how many words can be skipped at once.
+_CALM_BEAM, _CALM_CONFIDENCE, _NEAR_SECONDS = 34.0, 0.7, 8  # That beam is under a leap's cost.
 _GARBAGE_POINTS_PER_SECOND = 100.0
 _LONG_WORDS, _GARBAGE_IF_LONG = 100, 0.48
 _MOST_SKIPPED = 6
@@ -65,10 +66,10 @@ def force(
     words: Sequence[Variants], scores: Callable[[], Iterable[Ints]], acoustics: Acoustics
 ) -> Fitting:
     """`scores` gives new int32 blocks of (steps, senones) each time that it is called."""
-    path, flags = _search(words, scores(), acoustics, may_leap=False)
-    fitting = _read(path, flags, len(words), acoustics)
+    fitting = _read(*_search(words, scores(), acoustics), len(words), acoustics)
     if np.count_nonzero(fitting.confidences == 0) > _MOST_SKIPPED:
-        return _read(*_search(words, scores(), acoustics, may_leap=True), len(words), acoustics)
+        troubled = _troubled_seconds(fitting)
+        return _read(*_search(words, scores(), acoustics, troubled), len(words), acoustics)
     return fitting
 
 
@@ -78,11 +79,38 @@ def misfit_of(confidences: Floats) -> Floats:
     return misfits
 
 
+def _troubled_seconds(fitting: Fitting) -> Bools:
+    """Those near a skipped word, unwritten speech, or many words that fit badly."""
+    alignment, words, unwritten, confidences = fitting
+    seconds, spoken = alignment.starts[:, 0] // FRAMES_PER_SECOND, np.flatnonzero(words >= 0)
+    length = alignment.frames // FRAMES_PER_SECOND + 1
+    ends = np.r_[seconds[1:], length - 1]
+    flaws = np.zeros(length)
+    for start, end in zip(seconds[unwritten], ends[unwritten], strict=True):
+        flaws[start : end + 1] = 1
+    skips = np.diff(words[spoken], prepend=-1, append=len(confidences)) > 1
+    flaws[np.r_[seconds[spoken], length - 1][skips]] = flaws[np.r_[0, seconds[spoken]][skips]] = 1
+    doubts = np.bincount(seconds[spoken], _CALM_CONFIDENCE - confidences[words[spoken]], length)
+
+    def nearby(values: Floats) -> Floats:
+        sums = np.convolve(values, np.ones(2 * _NEAR_SECONDS + 1))
+        return sums[_NEAR_SECONDS:-_NEAR_SECONDS]
+
+    return (nearby(flaws) > 0) | (nearby(doubts) > 0)
+
+
 def _search(
-    words: Sequence[Variants], scores: Iterable[Ints], acoustics: Acoustics, may_leap: bool
+    words: Sequence[Variants],
+    scores: Iterable[Ints],
+    acoustics: Acoustics,
+    troubled: Bools | None = None,
 ) -> tuple[Path, Bools]:
-    """Also whether each step sounds like speech, if it were taken for a pause."""
-    tree, topology, _, scale, garbage = acoustics
+    """Also whether each step sounds like speech, if it were taken for a pause.
+
+    It can leap many words in the seconds that are `troubled`. Elsewhere the beam is too narrow.
+    """
+    tree, topology, stride, scale, garbage = acoustics
+    may_leap, frames = troubled is not None, 0
     inner_label = NEXT_STATE if topology == THREE_STATE else 0
     graph = expand(transcript_graph(words, True, may_leap), tree, topology, inner_label)
     pools = (1 << 15, 1 << 18) if may_leap else (Limits.tokens, Limits.traces)
@@ -96,7 +124,11 @@ def _search(
         top = block.max(axis=1, keepdims=True)
         flags.append((block[:, silence] < top - round(garbage)).all(axis=1))
         block[:, silence] = np.maximum(block[:, silence], top - most)
-        search.advance(block)
+        first, frames = frames // FRAMES_PER_SECOND, frames + len(block) * stride
+        is_calm = (
+            troubled is not None and not troubled[first : frames // FRAMES_PER_SECOND + 1].any()
+        )
+        search.advance(block, _CALM_BEAM / _BEAM if is_calm else 1)
     return search.finish(), np.concatenate(flags)
 
 

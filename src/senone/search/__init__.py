@@ -78,14 +78,15 @@ class Search:
         # Step -1 hears nothing, and only follows the epsilon arcs from the start.
         self.advance(np.zeros((1, self._graph.senone_count), np.int32))
 
-    def advance(self, scores: Ints) -> None:
+    def advance(self, scores: Ints, share_of_beam: float = 1) -> None:
         """Take int32 log-likelihoods of shape (steps, senones)."""
         if scores.dtype != np.int32 or scores.shape[1] < self._graph.senone_count:
             raise ValueError("the scores do not cover the graph's senones in int32")
         scores = np.ascontiguousarray(scores)
         pools = self._tokens, self._slots, self._queue, self._batch, self._traces, self._registers
+        beam = int(self._beam * share_of_beam)
         while len(scores):
-            scores = scores[advance(*self._graph[:2], *pools, self._beam, scores) :]
+            scores = scores[advance(*self._graph[:2], *pools, beam, scores) :]
             if len(scores):
                 self._settled.append(collect(self._active(), self._traces[:-1], self._registers))
 

@@ -3,10 +3,12 @@
 A script that needs only numba, so that it can be run for another CPU, or under an emulator.
 """
 
+from unittest.mock import patch
+
 import numpy as np
 
 from senone.fixedpoint import Levels
-from senone.network import INSTRUCTIONS, Layer, Network, NetworkStream, Tap, pack
+from senone.network import INSTRUCTIONS, Layer, Network, NetworkStream, Tap, pack, packing
 
 
 def random_chunks(array, rng, longest):
@@ -65,7 +67,8 @@ def shift_and_add(network, features):
 def check(seed):
     rng = np.random.default_rng(seed)
     network = random_network(rng)
-    stream = NetworkStream(pack(network))
+    with patch.object(packing, "_CACHED_BYTES", seed % 2 << 30):  # Large networks lie otherwise.
+        stream = NetworkStream(pack(network))
     for frames in (rng.integers(1, 60), 0, 2, rng.integers(400, 500)):
         features = rng.integers(0, 128, (frames, network.bands)).astype(np.uint8)
         features[::5] = 127

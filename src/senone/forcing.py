@@ -92,7 +92,7 @@ def _troubled_seconds(fitting: Fitting) -> Bools:
     flaws[np.r_[seconds[spoken], length - 1][skips]] = flaws[np.r_[0, seconds[spoken]][skips]] = 1
     doubts = np.bincount(seconds[spoken], _CALM_CONFIDENCE - confidences[words[spoken]], length)
 
-    def nearby(values: Floats) -> Floats:
+    def nearby(values: Floats | Ints) -> Floats:
         sums = np.convolve(values, np.ones(2 * _NEAR_SECONDS + 1))
         return sums[_NEAR_SECONDS:-_NEAR_SECONDS]
 

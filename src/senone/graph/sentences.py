@@ -1,21 +1,24 @@
 """The phone graph of all the sentences that a language model or a grammar allows."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import kaldifst
+import numpy as np
 
 from senone.grammar import Grammar, Meaning
 from senone.graph.labels import BOUNDARY_BITS, PAUSE_START, WORD_START
-from senone.graph.phones import EPSILON, FINISH, PhoneArc, PhoneGraph
+from senone.graph.phones import EPSILON, FINISH, PhoneGraph
 from senone.hmm import BEGINS_WORD, ENDS_WORD, SILENCE, placed
 from senone.lm import BEGIN, END, MARKERS, NGram
 
 Costs = Mapping[tuple[int, ...], float]  # Of each of a word's pronunciations.
 
 _IMPOSSIBLE_COST = 200.0  # ARPA files write a probability of zero as 10^-99.
+_FINAL_SYMBOL = -1
 _TIE_COST, _MOST_TIE_COST = 0.05, 0.5
 
 
@@ -168,16 +171,16 @@ def _add_ngram(
 
 
 def _read_back(fst: Any) -> PhoneGraph:
-    arcs: list[PhoneArc] = []
+    rows = array("d")
     for state in range(fst.num_states):
         for arc in kaldifst.ArcIterator(fst, state):
-            symbol = arc.ilabel
-            phone = symbol // 2 - 1
-            boundary = PAUSE_START if phone == SILENCE else WORD_START * (phone & BEGINS_WORD)
-            if symbol == 0 or symbol % 2:
-                phone, boundary = EPSILON, 0
-            label = arc.olabel << BOUNDARY_BITS | boundary
-            arcs.append((state, arc.nextstate, phone, label, arc.weight.value))
+            rows.extend((state, arc.nextstate, arc.ilabel, arc.olabel, arc.weight.value))
         if math.isfinite(cost := fst.final(state).value):
-            arcs.append((state, state, FINISH, 0, cost))
-    return PhoneGraph.from_arcs(fst.start, arcs)
+            rows.extend((state, state, _FINAL_SYMBOL, 0, cost))
+    table = np.frombuffer(rows).reshape(-1, 5)
+    sources, targets, symbols, words = table[:, :4].T.astype(np.int32, order="C")
+    phones = np.where((symbols == 0) | (symbols % 2 == 1), EPSILON, symbols // 2 - 1)
+    boundaries = np.where(phones == SILENCE, PAUSE_START, WORD_START * (phones & BEGINS_WORD))
+    labels = words << BOUNDARY_BITS | boundaries * (phones >= 0)
+    phones[symbols == _FINAL_SYMBOL] = FINISH
+    return PhoneGraph(fst.start, sources, targets, phones, labels, table[:, 4].astype(np.float32))

@@ -153,25 +153,32 @@ def dot_rows(
 
 @emitted
 def list_nonzero(
-    typing: Any, tape: Any, at: Any, first_offset: Any, inputs: Any, offsets: Any, count: Any
+    typing: Any,
+    tape: Any,
+    at: Any,
+    first_offset: Any,
+    pitch: Any,
+    inputs: Any,
+    offsets: Any,
+    count: Any,
 ) -> tuple[Any, Emitter]:
     """Append the non-zero ones of SCAN inputs, and their rows' offsets, to lists of `count`.
 
-    Returns the new count. It may write up to SCAN entries, whatever it keeps.
+    Rows are `pitch` apart. Returns the new count, but may write SCAN entries whatever it keeps.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arrays, count = _Arguments(context, builder, signature, values), values[5]
-        first = builder.trunc(values[2], I32)
+        arrays, count = _Arguments(context, builder, signature, values), values[6]
+        first, pitch = (builder.trunc(own, I32) for own in values[2:4])
 
         def append(value: Any, offset: Any) -> None:
-            builder.store(value, arrays.pointer(3, count, value.type), align=1)
-            builder.store(offset, arrays.pointer(4, count, offset.type), align=1)
+            builder.store(value, arrays.pointer(4, count, value.type), align=1)
+            builder.store(offset, arrays.pointer(5, count, offset.type), align=1)
 
         if _LANES != SCAN:
             for index in range(SCAN):
                 value = arrays.read(0, values[1], I8, index)
-                append(value, builder.add(first, I32(index * PANEL)))
+                append(value, builder.add(first, builder.mul(pitch, I32(index))))
                 count = builder.add(
                     count, builder.zext(builder.icmp_signed("!=", value, I8(0)), _I64)
                 )
@@ -179,7 +186,8 @@ def list_nonzero(
         scanned = arrays.read(0, values[1], ir.VectorType(I8, SCAN))
         mask = builder.icmp_signed("!=", scanned, scanned.type(None))
         rows = builder.add(
-            broadcast(builder, first, SCAN), _REGISTER([*range(0, SCAN * PANEL, PANEL)])
+            broadcast(builder, first, SCAN),
+            builder.mul(broadcast(builder, pitch, SCAN), _REGISTER([*range(SCAN)])),
         )
         kept, kept_rows = (
             call(
@@ -197,4 +205,4 @@ def list_nonzero(
             count, builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(SCAN)), _I64))
         )
 
-    return types.intp(tape, types.intp, types.intp, inputs, offsets, types.intp), emit
+    return types.intp(tape, types.intp, types.intp, types.intp, inputs, offsets, types.intp), emit

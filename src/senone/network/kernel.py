@@ -16,7 +16,7 @@ from senone.simd import Vector, load, prefetch, splat, store, store_first, where
 
 # Columns of the plan, which has a row for each layer and then one for each tap.
 FIRST_TAP, END_TAP, INPUTS, SPARSE, WEIGHTS_AT, THRESHOLDS_AT = range(6)
-LEVELS, PANELS, COLUMN, LAG, AHEAD = range(6, 11)
+LEVELS, PANELS, COLUMN, LAG, AHEAD, ABREAST = range(6, 12)
 DISTANCE, WIDTH = range(2)  # Of a tap, on the tape.
 _TILE = INSTRUCTIONS.tile
 _RUN = 64  # Steps that use a panel while it is in the fastest cache.
@@ -56,12 +56,18 @@ def advance(
         stop = total if last else total - plan[layer, LAG]
         taps, levels = (plan[layer, FIRST_TAP], plan[layer, END_TAP]), plan[layer, LEVELS]
         span, distance, columns = taps[1] - taps[0], plan[taps[0], DISTANCE], plan[taps[0], WIDTH]
+        abreast = plan[layer, ABREAST]
+        pitch = abreast * PANEL
         for first in range(start, stop, _RUN):
             run, top = min(_RUN, stop - first), (origin + first) * width
             if plan[layer, SPARSE]:
-                _list(tape, top + distance, run + span - 1, columns, inputs, offsets, ends)
+                _list(tape, top + distance, run + span - 1, columns, pitch, inputs, offsets, ends)
             for panel in range(plan[layer, PANELS]):
-                at = plan[layer, WEIGHTS_AT] + panel * plan[layer, INPUTS] * PANEL
+                place = panel & (abreast - 1)
+                at = (
+                    plan[layer, WEIGHTS_AT]
+                    + ((panel - place) * plan[layer, INPUTS] + place) * PANEL
+                )
                 bounds = plan[layer, THRESHOLDS_AT] + panel * levels * PANEL
                 step = 0
                 while step < run:
@@ -70,7 +76,7 @@ def advance(
                     if plan[layer, SPARSE]:
                         listed = ends[np.uintp(step)], ends[np.uintp(step + span)]
                         ahead = plan[layer, AHEAD] if step < _COLD_STEPS else 0
-                        base = at - step * columns * PANEL
+                        base = at - step * columns * pitch
                         one = _multiply_listed(inputs, offsets, listed, weights, base, ahead)
                         rows, sums = 1, (one, one, one, one)
                     elif run - step >= _TILE:
@@ -92,15 +98,22 @@ def advance(
 
 @inline
 def _list(
-    tape: Ints, at: int, rows: int, columns: int, inputs: Ints, offsets: Ints, ends: Ints
+    tape: Ints,
+    at: int,
+    rows: int,
+    columns: int,
+    pitch: int,
+    inputs: Ints,
+    offsets: Ints,
+    ends: Ints,
 ) -> None:
     """List the non-zero values in some `rows` of a source, padded with zeros to whole quads."""
     ends[0] = count = 0
     for row in range(rows):
-        first, source, column = row * columns * PANEL, at + row * tape.shape[1], 0
+        first, source, column = row * columns * pitch, at + row * tape.shape[1], 0
         while column < columns:
             count = list_nonzero(
-                tape, source + column, first + column * PANEL, inputs, offsets, count
+                tape, source + column, first + column * pitch, pitch, inputs, offsets, count
             )
             column += SCAN
         store(inputs, count, splat(0, QUAD))

@@ -14,6 +14,7 @@ from senone.network.kernel import advance, empty_lists
 from senone.network.layers import Layer, Network
 
 _CACHE_LINE = 64
+_FETCHED_BYTES = max(2 * PANEL, _CACHE_LINE)  # Of one input's weights, side by side in memory.
 _CACHED_BYTES = 1 << 20
 
 
@@ -35,6 +36,7 @@ class VectorProgram:
             sparse = _is_sparse(layer, network)
             multiple = SCAN if sparse else QUAD
             panels = _panels(layer, widths, multiple)
+            abreast = _FETCHED_BYTES // PANEL if sparse and outgrows_cache else 1
             plan.append(
                 (
                     len(network.layers) + len(taps),
@@ -47,14 +49,16 @@ class VectorProgram:
                     len(panels),
                     columns[index + 1],
                     network.lags[index + 1],
-                    panels[0].size * outgrows_cache,
+                    abreast * panels[0].size * outgrows_cache,
+                    abreast,
                 )
             )
             for source, offset in layer.taps:
                 distance = offset * self.tape_width + columns[source]
                 taps.append((distance, _round_up(widths[source], multiple)))
-            if sparse:  # A row of units for each input.
-                weights.append(panels[:, ROW_ORDER].transpose(0, 2, 1))
+            if sparse:  # For each input, a row of units from each of the panels that lie abreast.
+                rows = _pad(panels[:, ROW_ORDER], 0, abreast)
+                weights.append(rows.reshape(-1, abreast * PANEL, rows.shape[2]).transpose(0, 2, 1))
             else:  # For each four inputs, each unit's four weights.
                 weights.append(panels.reshape(len(panels), PANEL, -1, QUAD).transpose(0, 2, 1, 3))
             padded = _pad(layer.thresholds, 1, PANEL, 1)  # So that a spare unit stays zero.
@@ -95,6 +99,6 @@ def _pad(matrix: Ints, axis: int, multiple: int, value: int = 0) -> Ints:
 def _flatten(blocks: list[Ints], dtype: DTypeLike) -> NDArray[Any]:
     """Join `blocks`, starting on a cache line: a load that straddles two costs double."""
     size = sum(block.size for block in blocks)
-    memory = np.empty(size + _CACHE_LINE, dtype)
-    skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    memory = np.empty(size + _FETCHED_BYTES, dtype)
+    skip = -memory.ctypes.data % _FETCHED_BYTES // memory.itemsize
     return np.concatenate(blocks, axis=None, out=memory[skip : skip + size])

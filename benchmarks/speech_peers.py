@@ -94,7 +94,7 @@ def _sphinx(speech, entries, lm):
         seen[word] += 1
         lines.append(f"{word}({seen[word]}) {phones}" if seen[word] > 1 else f"{word} {phones}")
     (dictionary := speech.folder / "dic").write_text("\n".join(lines) + "\n")
-    options = _FAST if lm else {}  # With these a grammar's sentences are seldom finished.
+    options = _FAST if lm else {}  # They would triple its errors on a grammar.
     return pocketsphinx.Decoder(
         dict=str(dictionary), lm=lm, bestpath=False, loglevel="FATAL", **options
     )

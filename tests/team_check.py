@@ -17,10 +17,12 @@ from senone import modelfile, screening
 from senone.progress import quietly
 from senone.training import augment, dataset, flatstart, listener, loader, loop
 from senone.training.batches import Example
+from senone.training.joining import joined
+from senone.training.multitask import TwoTasks
 from senone.training.network import FloatNetwork
 from senone.training.rbm import RBM
 from senone.training.recipe import load_recipe
-from senone.training.team import ALONE, Team
+from senone.training.team import ALONE
 
 SAMPLE = Path(senone.__file__).parent / "sample"
 SMALL = {"finetune.passes": 3, "network.layers": 2, "network.width": 32}
@@ -54,6 +56,22 @@ def network_updates(team):
                 trainer.run_pass(loader.Data.of(examples[:count]))
         results.append(network)
     return compared(*(parameters_to_vector(n.parameters()).detach() for n in (start, *results)))
+
+
+def idle_movements(team):
+    """Of each task's output layer, in a pass where the human task has no data."""
+    rng = np.random.default_rng(0)
+    recipe = load_recipe("default", SMALL | {"finetune.objective": "cross_entropy"}).sized(1)
+    network = FloatNetwork(recipe.network, torch.zeros(4), torch.ones(4), 5)
+    network.grow(torch.randn(1, 50, 4), torch.ones(1, 50, dtype=bool))
+    learner = TwoTasks(network, recipe.multitask)
+    trainer = loop.Trainer(learner, loop.cross_entropy(np.zeros(5)), recipe.finetune, rng, team)
+    data = loader.Data.of([Example(rng.integers(4, size=(99, 4)), rng.integers(5, size=99))] * 3)
+    trainer.run_pass(data, machine=data)
+    heads = network.output.weight, learner.private[-1].weight
+    before = [head.clone() for head in heads]
+    trainer.run_pass(data._replace(utterances=0), machine=data)
+    return [not torch.equal(*pair) for pair in zip(heads, before, strict=True)]
 
 
 def rbm_updates(team):
@@ -92,11 +110,19 @@ def whole_run(folder, recipe, settings):
     return {"calls": calls, "files": files, "model": hashlib.sha256(weights).hexdigest()}
 
 
-with Team.joined(quietly) as joined:
-    report = {"network": network_updates(joined), "rbm": rbm_updates(joined)}
+with joined(quietly) as both:
+    report = {"network": network_updates(both), "rbm": rbm_updates(both)}
     report |= {f"{name} run": whole_run(Path(sys.argv[1]), *own) for name, own in RUNS.items()}
-    try:
-        senone.train(SAMPLE / "test.jsonl", seed=joined.rank)
-    except senone.SenoneError as error:
-        report["mismatch"] = str(error)
-    (Path(sys.argv[1]) / f"{joined.rank}.json").write_text(json.dumps(report))
+    report["idle"] = idle_movements(both)
+    for name, options in {
+        "seed": {"seed": both.rank},
+        "inputs": {"language": ("en", "es")[both.rank]},
+    }.items():
+        try:
+            senone.train(SAMPLE / "test.jsonl", **options)
+        except senone.SenoneError as error:
+            report[name] = str(error)
+    with patch("senone.training.team._MOST_BYTES", 100):
+        arrays = both.map(np.zeros, [n * n % 31 for n in range(41)])
+    report["lengths"] = [len(own) for own in arrays]
+    (Path(sys.argv[1]) / f"{both.rank}.json").write_text(json.dumps(report))

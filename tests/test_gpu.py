@@ -6,7 +6,7 @@ import torch
 from conftest import QUICK, SAMPLE
 
 import senone
-from senone.training import fitting, loader, loop, team
+from senone.training import fitting, joining, loader, loop
 from senone.training.batches import GAP, UNSURE, Example, row_batches
 from senone.training.mmi import MutualInformation
 from senone.training.network import FloatNetwork
@@ -93,7 +93,7 @@ def test_the_whole_of_training_with_the_loss_and_loader_of_a_gpu(monkeypatch):
 
 @needs_gpu
 def test_a_gpu_is_as_accurate_as_the_cpu(monkeypatch, recognizer):
-    monkeypatch.setattr(team, "best_device", lambda _: torch.device("cpu"))
+    monkeypatch.setattr(joining, "best_device", lambda _: torch.device("cpu"))
     on_cpu = senone.Recognizer(senone.train(SAMPLE / "train.jsonl", settings=QUICK))
     errors = [own.evaluate(SAMPLE / "test.jsonl").wer for own in (recognizer, on_cpu)]
     assert errors[0] < errors[1] + 5

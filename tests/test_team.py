@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -20,13 +22,18 @@ TRAIN = read_corpus(SAMPLE / "train.jsonl")
 TINY = {"finetune.passes": 30, "network.layers": 2, "network.width": 48, "held_out": 0}
 
 
-def torchrun(*arguments, restarts=0, **environment):
-    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+def torchrun(
+    *arguments, layout=("--nproc-per-node=2", "--rdzv-endpoint=127.0.0.1:0"), **environment
+):
+    command = [sys.executable, "-m", "torch.distributed.run", *layout]
+    command += ["--rdzv-backend=c10d", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     return subprocess.Popen(
-        [*command, f"--max-restarts={restarts}", *map(str, arguments)],
-        env=os.environ | loopback | {"CUDA_VISIBLE_DEVICES": ""} | environment,
+        [*command, *map(str, arguments)],
+        env=os.environ
+        | loopback
+        | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+        | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -71,7 +78,17 @@ def test_every_stage_is_divided_and_all_end_with_one_model(reports, run):
 
 
 def test_different_inputs_are_refused(reports):
-    assert all("different inputs" in report["mismatch"] for report in reports)
+    for report in reports:
+        assert "different versions or settings" in report["seed"]
+        assert "different inputs" in report["inputs"]
+
+
+def test_a_task_with_no_batch_stays_as_it_is(reports):
+    assert [report["idle"] for report in reports] == [[False, True]] * 2
+
+
+def test_results_of_any_size_come_in_order(reports):
+    assert [report["lengths"] for report in reports] == [[n * n % 31 for n in range(41)]] * 2
 
 
 def test_the_command_is_as_accurate_in_two_processes(tmp_path, recognizer):
@@ -96,15 +113,22 @@ def test_a_killed_process_is_restarted_and_the_run_resumes(tmp_path):
     )
 
     def start(name):
+        """Two machines, each with its own torchrun and its own cache."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            endpoint = f"--rdzv-endpoint=127.0.0.1:{probe.getsockname()[1]}"
         arguments = script, "train", corpus, "-o", tmp_path / name, *options(TINY)
-        return torchrun(*arguments, restarts=1, SENONE_CACHE=str(tmp_path / "cache"))
+        layout = "--nnodes=2", "--max-restarts=3", endpoint
+        return [torchrun(*arguments, layout=layout, SENONE_CACHE=str(tmp_path / m)) for m in "ab"]
 
-    finish(start("unbroken.senone"))
-    run = start("resumed.senone")
-    while not list(tmp_path.glob("cache/training/*/Fine-tuning")):
-        assert run.poll() is None
+    for machine in start("unbroken.senone"):
+        finish(machine)
+    machines = start("resumed.senone")
+    while not list(tmp_path.glob("b/training/*/Fine-tuning")):
+        assert machines[1].poll() is None
         time.sleep(0.01)
-    workers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-    os.kill(int(workers[-1]), signal.SIGKILL)
-    assert "Resuming" in finish(run)[1]
+    launcher = machines[1].pid
+    (worker,) = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
+    os.kill(int(worker), signal.SIGKILL)
+    shutil.rmtree(tmp_path / "b", ignore_errors=True)  # As if that machine had been replaced.
+    assert "Resuming" in "".join(finish(machine)[1] for machine in machines)
     assert (tmp_path / "resumed.senone").read_bytes() == (tmp_path / "unbroken.senone").read_bytes()

@@ -82,8 +82,8 @@ def train(
         )
     from senone.training import machine, material, pipeline, report
     from senone.training.checkpoints import Checkpoints
+    from senone.training.joining import joined
     from senone.training.recipe import load_recipe
-    from senone.training.team import Team
 
     chosen = load_recipe(recipe, settings)
     if not 0 <= seed < 1 << 63:
@@ -127,9 +127,10 @@ def train(
         None if grammar is None else read_grammar(grammar, entries.entries, language, encoding),
         *(language, chosen.filter),
     )
-    with Team.joined(track) as team:
-        sizes = [len(own) for own in (utterances, noises, extra, labels, entries.entries)]
-        team.check_same((source_code("**/*.py"), chosen, seed, sizes), "inputs or settings")
+    with joined(track) as team:
+        if team.size > 1:
+            team.check_same((source_code("**/*.py"), chosen, seed), "versions or settings")
+            team.check_same(inputs.digest(), "inputs")
         if team.size > 1 or team.device.type != "cpu":
             _log.info("Training in %d process(es), on %s.", team.size, team.device.type.upper())
         checkpoints = Checkpoints.in_cache(team)

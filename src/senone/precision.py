@@ -1,10 +1,17 @@
 """Where torch should compute, and in which floating-point type."""
 
+import logging
+
 import torch
 
 
 def best_device(index: int = 0) -> torch.device:
-    return torch.device("cuda", index) if torch.cuda.is_available() else torch.device("cpu")
+    if torch.cuda.is_available():
+        try:  # It may be full, or too old for this torch.
+            return torch.ones(1, device=torch.device("cuda", index)).sum().device
+        except RuntimeError as error:
+            logging.getLogger(__name__).warning("Not using the GPU: %s", error)
+    return torch.device("cpu")
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:

@@ -82,7 +82,7 @@ class Fit:
         if recipe.finetune.objective == "mmi":
             stride, boost = recipe.network.stride, float(recipe.finetune.boost)
             log_priors, units, sequences = targets
-            gpu = None if device.type == "cpu" else device
+            gpu = device if device.type == "cuda" else None
             loss = MutualInformation(units, sequences, log_priors, stride, boost, gpu=gpu)
         if anchor:
             restore(blank, anchor[0], *sample_batch(blank, data, rng))

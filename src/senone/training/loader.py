@@ -18,7 +18,7 @@ from senone.training.batches import GAP, SHUFFLED_STEPS, Example, frame_batches,
 from senone.training.network import FloatNetwork
 from senone.training.team import ALONE, Team
 
-_MOST_WORKERS = 8
+_MOST_WORKERS, _MOST_AHEAD = 8, 128
 
 
 class Data(NamedTuple):
@@ -94,7 +94,7 @@ def feed(
             collate_fn=lambda arrays: arrays,  # Tensors would need shared memory, which is scarce.
             multiprocessing_context="fork",
             generator=torch.Generator(),
-            prefetch_factor=SHUFFLED_STEPS // batch_size + 1,
+            prefetch_factor=min(SHUFFLED_STEPS // batch_size + 1, _MOST_AHEAD),
         )
     return map(partial(Batch.of, device=device), examples)
 

@@ -46,6 +46,10 @@ def check_finite(loss: float) -> float:
     return loss
 
 
+def _steps_by_task(batches: _Batches | None) -> list[int]:
+    return [batch.steps if batch else 0 for batch in (*(batches or ()), None, None)[:2]]
+
+
 class Trainer:
     """Trains all the layers that a network has when this is made."""
 
@@ -78,21 +82,21 @@ class Trainer:
         """Returns the loss per step. `rate_factor` is given the steps seen so far."""
         settings, team = self._settings, self._team
         self._learner.train()
-        total, seen = self._network.mean.new_zeros((), dtype=torch.float64), 0
-        updates = team.in_step(
-            self._batches(data, machine), lambda both: sum(own.steps for own in both if own)
-        )
+        total, seen = self._network.mean.new_zeros(()), 0
+        updates = team.in_step(self._batches(data, machine), _steps_by_task)
         for count, (batches, steps) in enumerate(updates, 1):
             if batches:
                 total += self.add_gradients(batches, rounding)
             else:
                 self._add_no_gradients()
+            if isinstance(self._learner, TwoTasks):
+                self._learner.rest([not own for own in steps])
             for optimizer in self._optimizers:
                 for group in optimizer.param_groups:
                     group["lr"] = settings.learning_rate * rate_factor(seen)
                 optimizer.step()
                 optimizer.zero_grad()
-            seen += steps
+            seen += int(sum(steps))
             if count % _BATCHES_PER_CHECK == 0:
                 check_finite(*team.total(total.item()))
         team.copy_first(self._learner)

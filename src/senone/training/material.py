@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from senone import container, modelfile
 from senone.alignment import Alignment
 from senone.arrays import Ints
 from senone.corpus import Utterance
@@ -57,6 +58,19 @@ class Inputs(NamedTuple):
     grammar: Grammar | None = None  # Of what the untranscribed audio says.
     language: str | None = None
     filter: FilterSettings = FilterSettings()
+
+    def digest(self) -> bytes:
+        """Of all but the audio, and where it is kept."""
+        corpora = self.utterances, self.noise, self.untranscribed, self.machine_labels
+        numbers: dict[str | None, int] = {}
+        rows = [
+            [(u.text, u.machine, numbers.setdefault(u.speaker, len(numbers))) for u in corpus]
+            for corpus in corpora
+        ]
+        header, tensors = modelfile.serialize(self.start) if self.start else (b"", {})
+        lm = self.lm and (self.lm.vocabulary, [len(grams.words) for grams in self.lm.orders])
+        described = rows, self.lexicon.text, lm, self.grammar, self.language, header
+        return container.digest(ascii(described).encode(), tensors)
 
 
 class Material(NamedTuple):

@@ -1,6 +1,7 @@
 """One network with two tasks: transcripts by people, and transcripts by a machine."""
 
 import copy
+import itertools
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +24,16 @@ class TwoTasks(nn.Module):
     def private(self) -> list[Affine]:
         return [layer for layer in self._private if isinstance(layer, Affine)]
 
+    @property
+    def _branches(self) -> tuple[list[Affine], list[Affine]]:
+        return self.network.layers[self._shared :], self.private
+
+    def rest(self, idle: list[bool]) -> None:
+        """An idle task's layers need no gradient at all: on zeros, momentum would move them."""
+        for layers in itertools.compress(self._branches, idle):
+            for layer in layers:
+                layer.zero_grad()
+
     def forward(
         self,
         inputs: Tensor,
@@ -36,10 +47,12 @@ class TwoTasks(nn.Module):
             1:
         ]
         sizes = [human_rows, len(inputs) - human_rows]
-        branches = network.layers[self._shared :], self.private
         scores: list[Tensor | None] = []
         for (*hidden, output), trunk, steps in zip(
-            branches, torch.split(activations[-1], sizes), torch.split(present, sizes), strict=True
+            self._branches,
+            torch.split(activations[-1], sizes),
+            torch.split(present, sizes),
+            strict=True,
         ):
             if not len(trunk):
                 scores.append(None)

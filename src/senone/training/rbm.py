@@ -26,7 +26,7 @@ class RBM:
         return RBM(weight, weight.new_zeros(hidden), weight.new_zeros(visible), gaussian, team)
 
     @torch.no_grad()
-    def update(self, visible: Tensor, rate: float, sample_all: bool, count: int = 0) -> Tensor:
+    def update(self, visible: Tensor, rate: float, sample_all: bool, count: float = 0) -> Tensor:
         """Learn from a batch, by `rate` times its mean gradient, computing in the batch's type.
 
         The hidden units are always sampled first. The reconstruction and its hidden units are
@@ -65,9 +65,11 @@ class RBM:
 
     def run_pass(self, batches: Iterable[Tensor], rate: float, sample_all: bool) -> float:
         """Returns the squared reconstruction error per vector."""
-        total, seen = self.weight.new_zeros((), dtype=torch.float64), 0
+        total, seen = self.weight.new_zeros(()), 0.0
         nothing = self.weight[:0]
-        for visible, count in self.team.in_step(batches, len):
+        for visible, (count,) in self.team.in_step(
+            batches, lambda own: [0 if own is None else len(own)]
+        ):
             total += self.update(nothing if visible is None else visible, rate, sample_all, count)
             seen += count
         return self.team.total(total.item())[0] / max(seen, 1)

@@ -33,7 +33,7 @@ def test_links_lead_to_files_and_headings(page):
     for name, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
     ):
-        target = page.parent / name
+        target = page.parent / (name or page.name)
         assert target.is_file()
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)

@@ -1,5 +1,6 @@
 """The C library against Python: on this computer under sanitizers, and on emulated cores."""
 
+import ctypes
 import dataclasses
 import json
 import shutil
@@ -11,12 +12,14 @@ import soundfile
 from builders import read_samples
 from conftest import ROOT, require, run_cli
 from emulator import CORES, WARNINGS, Board, compile_objects, run
+from test_search import decode, random_graph, random_scores
 
 import senone
 from senone import decoder
 from senone.corpus import read_corpus
 from senone.features import FeatureStream, FrontEnd
 from senone.fixedpoint import Levels
+from senone.graph.arcs import COST, LABEL, SENONE, TARGET
 from senone.network import Layer, Network, NetworkStream, Tap, pack, stack_frames
 from senone.search import Limits
 
@@ -123,6 +126,26 @@ def test_full_pools_narrow_the_beam_as_in_python(model_path, spoken, tmp_path, m
     assert_every_stage_is_equal(recognizer, build(tmp_path, ROOT / "tests" / "stages.c"), session)
     heard = recognize(build(tmp_path, tmp_path / "recognize.c"), session)
     assert heard == [meaning(recognizer.transcribe(session))]
+
+
+def test_the_search_prunes_as_in_python_where_costs_are_negative(exported, tmp_path):
+    require(shutil.which("cc"), "needs a C compiler")
+    folder, library = exported[0], tmp_path / "search.so"
+    assert "typedef uint16_t senone_index" in (folder / "senone_model.h").read_text()
+    sources = ROOT / "tests" / "searching.c", folder / "senone_search.c"
+    run("cc", "-O1", "-shared", "-fPIC", f"-I{folder}", *sources, "-o", library)
+    search = ctypes.CDLL(library).search
+    for rng in map(np.random.default_rng, range(400)):
+        graph, scores = random_graph(rng, 30)[0], random_scores(rng, 12) // 8
+        graph.costs[:] -= 6000
+        beam, tokens = int(rng.integers(500, 9000)), int(rng.choice([4, 16, 64]))
+        first_arcs, arcs, *_ = graph.weigh(1)
+        indices = first_arcs, arcs[:, TARGET], arcs[:, LABEL], arcs[:, SENONE].clip(0)
+        arrays = [own.astype(np.uint16) for own in indices]
+        arrays += [arcs[:, COST].copy(), scores, scores.max(axis=1), np.zeros((999, 2), np.uint32)]
+        cost = search(*(own.ctypes for own in arrays), beam, tokens, *scores.shape)
+        found = [(label, step) for label, step in arrays[-1].tolist() if label]
+        assert (cost, found) == decode(graph, Limits(beam, tokens, 4 * tokens), [scores])
 
 
 def random_model(model, rng):

@@ -54,7 +54,7 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
             senone_index target, label;
             int32_t slot;
             int known, onward, no_trace;
-            if (total > cutoff) continue;
+            if (total > cutoff || (!heard && cost > cutoff)) continue;
             target = graph->targets[arc], slot = self->slots[target];
             known = slot < count && fresh->states[slot] == target;
             if (known && fresh->costs[slot] <= total) continue;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import CORPORA, corpus, header, row
+from common import CORPORA, corpus, header, read_samples, row
 
 import senone
 from senone.corpus import read_corpus
@@ -53,8 +53,7 @@ def words_from_non_speech(recognizer, data):
     sounds = [np.zeros(30 * rate)]
     for path in sorted((data / "noise").iterdir()):
         if any(name in path.name for name in ("white", "pink", "running_tap")):
-            with read_corpus(path)[0].clip.read(rate) as (_, blocks):
-                noise = np.concatenate(list(blocks))[: 30 * rate] / 32768
+            noise = read_samples(read_corpus(path)[0].clip, rate)[: 30 * rate] / 32768
             sounds += [noise, noise / 30]
     return sum(len(recognizer.transcribe(sound).words) for sound in sounds)
 

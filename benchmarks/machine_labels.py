@@ -85,7 +85,7 @@ def student(name, material, teacher, settings, tests):
     recipe = load_recipe("default", BRIEF | {"multitask.rounds": 1} | settings)
     with seeded(0) as rng:
         plan = pipeline.make_plan(material, recipe, 0, rng, ALONE)
-        labels = pipeline.machine_labels(plan, teacher)
+        labels = pipeline.admitted_labels(plan, teacher)
         attempt = Attempt(plan, labels, None, NO_CHECKPOINTS)
         model = attempt.finish()
     if recipe.multitask.method == "pooled":

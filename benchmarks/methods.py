@@ -17,11 +17,11 @@ from common import corpus
 from msgspec.structs import replace
 
 import senone
+from senone.device import fastest_dtype
 from senone.features import Normalizer
 from senone.training import pipeline
 from senone.training.cepstra import Cepstra
 from senone.training.fitting import seeded
-from senone.training.loop import fastest_dtype
 from senone.training.material import gather
 from senone.training.quantize import quantize
 from senone.training.rbm import RBM
@@ -107,7 +107,9 @@ class Studies:
         def run(scheme, k, when):
             changes = {"activations": scheme, "k": k, "rounding": when}
             during = [(f"quantize.{key}", value) for key, value in changes.items()]
-            model, twin = self._classic(seed, *during) if when == "during" else self.classic(seed)
+            model, twin, *_ = (
+                self._classic(seed, *during) if when == "during" else self.classic(seed)
+            )
             settings = replace(load_recipe("classic").quantize, **changes)
             model = dataclasses.replace(model, network=quantize(twin, settings))
             frames = np.concatenate(

@@ -1,4 +1,4 @@
-"""Times jobs that take turns, and prints each beside its peer."""
+"""Times jobs that take turns."""
 
 import importlib.util
 import os

@@ -8,9 +8,9 @@ from conftest import ROOT
 SOURCE = ROOT / "src" / "senone"
 ROWS = [
     "errors arrays progress simd cache",
-    "files text fixedpoint jit confidence rejection pcm textgrid precision parallel",
+    "files text fixedpoint jit confidence rejection pcm textgrid device parallel",
     "audio container numerals transcript",
-    "corpus features lexicon lm grammar hmm subtitles keeping",
+    "corpus features lexicon lm grammar hmm subtitles resultcache",
     "letter_to_sound graph network alignment pauses",
     "pronouncer search",
     "model language screening",
@@ -42,7 +42,7 @@ def imports(path):
 def test_imports_point_upwards(path):
     own = path.parts[0].removesuffix(".py")
     for package, *rest in imports(SOURCE / path):
-        assert package != "torch" or own in ("training", "labelling", "precision")
+        assert package != "torch" or own in ("training", "labelling", "device")
         if package == "senone":
             other = rest[0] if rest and rest[0] in ROW_OF else "__init__"
             assert other == own or ROW_OF[other] < ROW_OF[own], f"{path} imports {other}"

@@ -134,6 +134,7 @@ def test_long_audio_is_cut_at_pauses_and_an_interrupted_run_resumes(
         return call(self, pieces)
 
     monkeypatch.setattr(teacher.OwnTeacher, "__call__", interrupted)
+    monkeypatch.setattr(teacher.OwnTeacher, "batch_size", 1)
     with pytest.raises(KeyboardInterrupt):
         senone.label(model_path, tmp_path / "long.wav", tmp_path / "resumed.jsonl")
     with (tmp_path / ".resumed.jsonl.unfinished").open("a") as journal:

@@ -99,7 +99,7 @@ def test_an_unreadable_file_is_named_and_its_words_are_errors(recognizer, tmp_pa
     assert recognizer.evaluate(manifest).deletions >= len(utterances[0].text.split())
     assert "0.wav" in caplog.text
     (tmp_path / "1.wav").unlink()
-    with pytest.raises(senone.SenoneError, match="most of its audio is unreadable"):
+    with pytest.raises(senone.SenoneError, match="Most of the audio is unreadable"):
         recognizer.evaluate(manifest)
 
 

@@ -83,7 +83,7 @@ class Aligner:
     def _read(self, fitting: Fitting, written: list[str], owners: Ints) -> Aligned:
         alignment, words, unwritten, confidences = fitting
         # A step is labelled by its middle frame.
-        edges = np.r_[alignment.starts[:, 0], alignment.frames] + _delay(self._model.network.stride)
+        edges = alignment.edges + _delay(self._model.network.stride)
         edges = np.minimum(edges, alignment.frames)
         edges[0] = 0
         chances = np.zeros(len(written))

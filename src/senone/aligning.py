@@ -5,16 +5,17 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Literal
 
 from senone.aligner import Aligned, Aligner
 from senone.audio import Clip
 from senone.corpus import Corpora, Utterance, read_corpus
-from senone.errors import SenoneError, some
+from senone.errors import SenoneError, refuse_if_most_failed, some
 from senone.files import PathLike, check_writable, write_atomically
 from senone.model import Model
-from senone.modelfile import load
+from senone.modelfile import as_model
 from senone.parallel import each
 from senone.progress import Track, quietly
 from senone.subtitles import ctm_lines
@@ -58,7 +59,7 @@ def align(
         check_writable(Path(output, "doubtful.tsv"))
         for name in names.values() if format == "textgrid" else ():
             _check_replaceable(Path(output, f"{name}.TextGrid"))
-    aligner = Aligner(model if isinstance(model, Model) else load(model))
+    aligner = Aligner(as_model(model))
     results, faults = [], dict[int, str]()
     done = each(lambda utterance: aligner(utterance.clip, utterance.text or ""), transcribed)
     for utterance, aligned in track(done, "Aligning", len(transcribed)):
@@ -66,8 +67,7 @@ def align(
             faults[id(utterance)] = str(aligned)
         else:
             results.append((utterance, aligned))
-    if 2 * len(faults) > len(transcribed):
-        raise SenoneError(f"Most of the audio is unreadable: {next(iter(faults.values()))}")
+    refuse_if_most_failed(faults.values(), len(transcribed))
     for fault in faults.values():
         _log.warning("Left out %s", fault)
     if aligner.pronouncer.guessed:
@@ -121,9 +121,7 @@ def _write(results: Results, folder: Path, style: Style, names: dict[Path, str])
                 for utterance, own in results
                 for line in ctm_lines(
                     names[utterance.clip.path],
-                    own.phones
-                    if unit == "phones"
-                    else [(*vars(w).values(),) for w in own.transcript.words],
+                    own.phones if unit == "phones" else map(astuple, own.transcript.words),
                     utterance.clip.offset,
                 )
             ]

@@ -14,6 +14,11 @@ class Alignment(NamedTuple):
     frames: int
     doubtful: Bools | None = None  # The phones that are not to be learnt from.
 
+    @property
+    def edges(self) -> Ints:
+        """The first frame of each phone, and then the end."""
+        return np.append(self.starts[:, 0], self.frames)
+
     def ending_at(self, frames: int) -> "Alignment":
         """The last step of a network may reach past the last frame."""
         return self._replace(starts=np.minimum(self.starts, frames - 1), frames=frames)
@@ -32,7 +37,7 @@ class Alignment(NamedTuple):
         """Shape (phones, parts): the frames in each part of each phone, which may be none."""
         if topology == THREE_STATE:
             return np.diff(self.starts.ravel(), append=self.frames).reshape(self.starts.shape)
-        lengths = np.diff(self.starts[:, 0], append=self.frames)
+        lengths = np.diff(self.edges)
         first_step = np.minimum(lengths, stride)
         return np.stack((first_step, lengths - first_step), axis=1)
 

@@ -15,7 +15,7 @@ from senone.grammar import read_grammar
 from senone.lexicon import Lexicon, read_lexicon
 from senone.lm import read_lm
 from senone.model import Model
-from senone.modelfile import check_replaceable, load, save
+from senone.modelfile import as_model, check_replaceable, save
 from senone.numerals import check_language
 from senone.parallel import launched
 from senone.progress import Track, quietly
@@ -80,16 +80,17 @@ def train(
             "Training needs PyTorch and matplotlib. Install senone again with its train extra: "
             'in a copy of its source, pip install ".[train]"'
         )
-    from senone.training import machine, material, pipeline, report
+    from senone.training import material, pipeline, report
     from senone.training.checkpoints import Checkpoints
     from senone.training.joining import joined
+    from senone.training.machine_labels import is_confident
     from senone.training.recipe import load_recipe
 
     chosen = load_recipe(recipe, settings)
     if not 0 <= seed < 1 << 63:
         raise SenoneError(f"The seed {seed} is out of range. Give a whole number from 0 up.")
     check_language(language)
-    start = init if init is None or isinstance(init, Model) else load(init)
+    start = None if init is None else as_model(init)
     utterances = read_corpus(corpus, encoding, tiers=tiers)
     noises, extra = (
         read_corpus(own, encoding, transcripts=False) for own in (noise, untranscribed)
@@ -101,7 +102,7 @@ def train(
     elif not utterances:  # Machine labels are all there is, so they stand in for transcripts.
         utterances, labels = labels, []
     if not start and utterances and all(utterance.machine for utterance in utterances):
-        utterances = [u for u in utterances if u.text and machine.is_confident(u, chosen.filter)]
+        utterances = [u for u in utterances if u.text and is_confident(u, chosen.filter)]
         _log.info("There are only machine labels: %d pass the filter.", len(utterances))
         if not utterances:
             raise SenoneError("No machine label is confident enough. Lower filter.utterance.")

@@ -17,6 +17,7 @@ from senone.arrays import Floats, Ints
 from senone.errors import SenoneError
 from senone.files import naming
 from senone.jit import kernel
+from senone.pcm import MAX_CHANNELS
 
 # Codecs that we lack are listed too, so that such files are reported and not overlooked.
 SUFFIXES = frozenset(
@@ -165,7 +166,7 @@ def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[I
 def _check_array(samples: NDArray[Any]) -> None:
     if not isinstance(samples, np.ndarray):
         raise SenoneError(f"Cannot read {type(samples).__name__} as audio. Pass a numpy array.")
-    if not (samples.ndim == 1 or (samples.ndim == 2 and 0 < samples.shape[1] <= 64)):
+    if not (samples.ndim == 1 or (samples.ndim == 2 and 0 < samples.shape[1] <= MAX_CHANNELS)):
         raise SenoneError(
             f"The audio array has shape {samples.shape}. Pass (time,) or (time, channels)."
         )

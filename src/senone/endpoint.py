@@ -2,11 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from senone.arrays import Bools, Ints
 from senone.errors import SenoneError
-from senone.hmm import SILENCE
 from senone.model import Model
 
 DEFAULT_PAUSE = 0.8
@@ -28,13 +25,12 @@ class Endpointing(NamedTuple):
     def of(model: Model, pause: float) -> "Endpointing":
         if not 0.1 <= pause <= 10:
             raise SenoneError(f"A pause of {pause} s is out of range. Give 0.1 to 10.")
-        nothing = np.array([SILENCE])
         steps = (
             round(seconds / model.step_seconds)
             for seconds in (_LEAST_SPEECH_SECONDS, pause, LONGEST_SECONDS)
         )
         lead = round(_SPEECH_POINTS * model.decoding.scores_per_point(model.network.nats_per_score))
-        return Endpointing(model.tree.senones(nothing, nothing, nothing)[0], lead, *steps)
+        return Endpointing(model.tree.pause_senones, lead, *steps)
 
     def is_speech(self, scores: Ints) -> Bools:
         speech: Bools = scores.max(axis=1) - scores[:, self.silence].max(axis=1) > self.lead

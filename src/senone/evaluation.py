@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from senone.audio import Clip
 from senone.corpus import read_corpus
-from senone.errors import SenoneError, some
+from senone.errors import SenoneError, refuse_if_most_failed, some
 from senone.files import PathLike
 from senone.model import Model
 from senone.numerals import speak_numbers
@@ -55,8 +55,7 @@ def evaluate(
             texts.append((speak_numbers(utterance.text, model.language), heard.text))
         if has_grammar and utterance.command:
             commands.append((utterance.command, (heard.intent, heard.slots)))
-    if 2 * len(faults) > len(scored):
-        raise SenoneError(f"{corpus}: most of its audio is unreadable: {faults[0]}")
+    refuse_if_most_failed(faults, len(scored))
     for fault in faults:
         _log.warning("%s Its words count as errors.", fault.rstrip(".") + ".")
     words = score(texts, model.lexicon.entries)

@@ -13,14 +13,21 @@ from senone.alignment import Alignment
 from senone.arrays import Bools, Floats, Ints
 from senone.features import FRAMES_PER_SECOND
 from senone.graph.expand import expand
-from senone.graph.transcript import FIRST_PHONE, FIRST_WORD, NEXT_STATE, Variants, transcript_graph
+from senone.graph.transcript import (
+    FIRST_PHONE,
+    FIRST_WORD,
+    LEAP_COST,
+    NEXT_STATE,
+    Variants,
+    transcript_graph,
+)
 from senone.hmm import BEGINS_WORD, SILENCE, THREE_STATE, Topology, Tree
 from senone.model import Decoding
 from senone.network import Network
 from senone.search import Limits, Path, Search
 
 _BEAM = 70.0  # In the graph's nats. It also bounds how many words can be skipped at once.
-_CALM_BEAM, _CALM_CONFIDENCE, _NEAR_SECONDS = 34.0, 0.7, 8  # That beam is under a leap's cost.
+_CALM_BEAM, _CALM_CONFIDENCE, _NEAR_SECONDS = LEAP_COST - 1, 0.7, 8
 _GARBAGE_POINTS_PER_SECOND = 100.0
 _LONG_WORDS, _GARBAGE_IF_LONG = 100, 0.48
 _MOST_SKIPPED = 6
@@ -117,8 +124,7 @@ def _search(
     search = Search(graph.weigh(scale), Limits(round(_BEAM * scale), *pools))
     # Among many words, some would fit unwritten speech by chance, and lead the path astray.
     most = round(garbage * (_GARBAGE_IF_LONG if len(words) > _LONG_WORDS else 1))
-    nothing = np.array([SILENCE])
-    silence = tree.senones(nothing, nothing, nothing)[0]
+    silence = tree.pause_senones
     flags = [np.zeros(0, bool)]
     for block in scores:
         top = block.max(axis=1, keepdims=True)

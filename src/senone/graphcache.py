@@ -13,17 +13,17 @@ from senone.grammar import Grammar
 from senone.graph.arcs import LABEL, SENONE, Graph
 from senone.graph.expand import expand
 from senone.graph.labels import BOUNDARY_BITS
-from senone.keeping import keep, place_for, recall
 from senone.language import Language, compile_language
 from senone.model import Model
 from senone.pronouncer import Pronouncer
+from senone.resultcache import keep, place_for, recall
 
 _log = logging.getLogger(__name__)
 
 _SLOW_NGRAMS = 20_000
 _COMPILER = (
     *("language.py", "pronouncer.py", "letter_to_sound.py", "text.py", "hmm.py"),
-    *("graph/*.py", "lm/*.py"),
+    *("lexicon.py", "graph/*.py", "lm/*.py"),
 )
 
 

@@ -17,7 +17,7 @@ BEGINS_WORD, ENDS_WORD = 1, 2
 PLACE_BITS = 2
 
 # What the tree can ask about: the two neighbours, and the two flags as 0 or 1.
-LEFT, RIGHT, BEGINS, ENDS = ASPECTS = range(4)
+ASPECTS = range(4)
 
 
 def placed(phones: Sequence[int]) -> list[int]:
@@ -94,6 +94,12 @@ class Tree:
     @property
     def senone_count(self) -> int:
         return self.roots.size + len(self.nodes)
+
+    @property
+    def pause_senones(self) -> Ints:
+        silence = np.array([SILENCE])
+        senones: Ints = self.senones(silence, silence, silence)[0]
+        return senones
 
     def senones(self, left: Ints, phone: Ints, right: Ints) -> Ints:
         """Shape (triphones, parts), for placed phones between plain ones."""

@@ -2,9 +2,7 @@
 
 import contextlib
 import logging
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,20 +10,16 @@ from numba.core import event
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
-from senone.cache import cache_folder
+from senone.cache import cache_folder, source_code
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# numba notices a change to a kernel's own file, but not to the files that it inlines from.
+# numba notices a change to a kernel's own file, but not to the files that it draws on.
 _INLINED = (
-    "jit.py",
-    "simd.py",
-    "network/dot.py",
-    "search/pools.py",
-    "search/margins.py",
-    "graph/arcs.py",
+    *("jit.py", "simd.py", "hmm.py", "features/*.py", "graph/arcs.py", "graph/labels.py"),
+    *("network/dot.py", "network/layers.py", "search/*.py", "training/batches.py"),
 )
-_FINGERPRINT = zlib.crc32(b"".join((Path(__file__).parent / f).read_bytes() for f in _INLINED))
+_FINGERPRINT = source_code(*_INLINED)[:8]
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -72,7 +66,7 @@ def _cache_for(function: Callable[..., Any]) -> Any:
 
 def kernel(function: F, allocates: bool = True) -> F:
     """Compile `function` on first use. It releases the GIL and does not check its indices."""
-    function.__qualname__ += f"_{_FINGERPRINT:08x}"  # The cache file is named after this.
+    function.__qualname__ += f"_{_FINGERPRINT}"  # The cache file is named after this.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
     compiled._cache = _cache_for(function)
     return cast(F, compiled)

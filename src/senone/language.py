@@ -8,7 +8,7 @@ from senone.errors import SenoneError, some
 from senone.grammar import Grammar, Tag
 from senone.graph.arcs import Graph
 from senone.graph.phones import PhoneGraph
-from senone.graph.sentences import Costs, Speller, grammar_graph, sentence_graph
+from senone.graph.sentences import Speller, VariantCosts, grammar_graph, sentence_graph
 from senone.hmm import PLACE_BITS, placed
 from senone.lm import MARKERS, UNKNOWN, NGram, estimate
 from senone.pronouncer import Pronouncer
@@ -32,6 +32,11 @@ class Language(NamedTuple):
     def warn(self) -> None:
         for warning in self.warnings:
             _log.warning("%s", warning)
+
+
+def check_one_source(lm: object, grammar: object) -> None:
+    if lm is not None and grammar is not None:
+        raise SenoneError("There is both a language model and a grammar. Give only one.")
 
 
 def compile_language(
@@ -60,8 +65,8 @@ def compile_language(
 
 def _pronounce(
     vocabulary: Sequence[str], pronouncer: Pronouncer, kind: str
-) -> tuple[dict[int, Costs], list[str]]:
-    spoken: dict[int, Costs] = {}
+) -> tuple[dict[int, VariantCosts], list[str]]:
+    spoken: dict[int, VariantCosts] = {}
     unspeakable = []
     for index, word in enumerate(vocabulary):
         if variants := pronouncer(word):
@@ -88,7 +93,7 @@ def _unknown_word(lm: NGram) -> int:
     return [word.lower() for word in lm.vocabulary].index(UNKNOWN)
 
 
-def _speller(unknown: int, spoken: dict[int, Costs]) -> Speller:
+def _speller(unknown: int, spoken: dict[int, VariantCosts]) -> Speller:
     """Each known word counts once, since new words resemble rare ones more than common ones."""
     spellings = [[*map(str, placed(phones))] for own in spoken.values() for phones in own]
     letters = estimate(spellings[:: len(spellings) // _MOST_SPELLINGS + 1], _LETTER_ORDER, key=str)

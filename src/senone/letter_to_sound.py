@@ -11,9 +11,9 @@ import numpy as np
 from senone.arrays import Floats, Ints
 from senone.cache import source_code
 from senone.jit import kernel
-from senone.keeping import keep, place_for, recall
 from senone.lexicon import MAX_WORD_LENGTH, Lexicon, Pronunciation
 from senone.lm import BEGIN, END, NGram, estimate
+from senone.resultcache import keep, place_for, recall
 from senone.text import letters
 
 _MAX_EXAMPLES = 40_000
@@ -72,7 +72,7 @@ def base_letter(letter: str) -> str:
 def _recall_or_learn(lexicon: Lexicon, phones: Collection[str] | None) -> NGram | None:
     if len(lexicon.entries) < _SLOW_WORDS:
         return _learn(lexicon, phones)
-    code = source_code("letter_to_sound.py", "text.py", "lm/*.py")
+    code = source_code("letter_to_sound.py", "lexicon.py", "text.py", "lm/*.py")
     path = place_for("speller", (code, lexicon.text, phones and sorted(phones)))
     with contextlib.suppress(OSError, ValueError, KeyError):
         vocabulary, tensors = recall(path)

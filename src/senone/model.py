@@ -99,7 +99,7 @@ class Model:
         return replace(self, provenance=msgspec.structs.replace(self.provenance, held_out=result))
 
     def sounds_like(self, other: "Model") -> bool:
-        """Whether the two give the same scores."""
+        """Whether the two share a network, as a model and its copy with another LM do."""
         layers = self.network.layers, other.network.layers
         return len(layers[0]) == len(layers[1]) and all(
             a is b or np.array_equal(a.weights, b.weights) for a, b in zip(*layers, strict=True)

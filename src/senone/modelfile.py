@@ -116,6 +116,10 @@ def load(name: PathLike) -> Model:
         ) from None
 
 
+def as_model(source: Model | PathLike) -> Model:
+    return source if isinstance(source, Model) else load(source)
+
+
 def _assemble(header: _Header, tensors: Tensors) -> Model:
     front_end = FrontEnd(header.sample_rate, _fetch(tensors, "front_end.shape", np.int16))
     layers = tuple(

@@ -35,7 +35,7 @@ def check_language(language: str | None) -> None:
 
 
 def is_english(language: str | None) -> bool:
-    return language is not None and _base(language) == "en"
+    return language is not None and base_code(language) == "en"
 
 
 def ways_to_say(number: int | Decimal, language: str | None) -> list[str]:
@@ -60,7 +60,7 @@ def speak_numbers(text: str, language: str | None) -> str:
     english = is_english(language)
     for pattern, spoken in _ENGLISH if english else ():
         text = regex.sub(pattern, spoken, text)
-    point, group = (".", ",") if _base(language) in _DECIMAL_POINT else (",", ". ")
+    point, group = (".", ",") if base_code(language) in _DECIMAL_POINT else (",", ". ")
 
     def say(match: regex.Match[str]) -> str:
         digits, fraction = regex.sub(r"\D", "", match["whole"]), match["fraction"]
@@ -91,7 +91,7 @@ def speak_numbers(text: str, language: str | None) -> str:
     return " ".join(regex.sub(number, say, text).split())
 
 
-def _base(language: str) -> str:
+def base_code(language: str) -> str:
     return regex.split("[-_]", language)[0].lower()
 
 
@@ -100,5 +100,5 @@ def _engine(language: str) -> "RbnfEngine | None":
     from unicode_rbnf import RbnfEngine
 
     known = {name.lower(): name for name in RbnfEngine.get_supported_languages()}
-    name = known.get(language.replace("-", "_").lower()) or known.get(_base(language))
+    name = known.get(language.replace("-", "_").lower()) or known.get(base_code(language))
     return RbnfEngine.for_language(name) if name else None

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -37,6 +37,14 @@ def each(job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | Sen
             yield running.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def results(done: Iterable[tuple[T, R | SenoneError]]) -> Iterator[R]:
+    """For a job that should not fail: a fault is raised."""
+    for _, result in done:
+        if isinstance(result, SenoneError):
+            raise result
+        yield result
 
 
 def core_count() -> int:

@@ -21,9 +21,10 @@ from senone.evaluation import evaluate
 from senone.files import PathLike
 from senone.grammar import read_grammar
 from senone.graphcache import language_of
+from senone.language import check_one_source
 from senone.lm import read_lm
 from senone.model import Model
-from senone.modelfile import load
+from senone.modelfile import as_model
 from senone.network import pack
 from senone.progress import Track, quietly
 from senone.rejection import DEFAULT_SENSITIVITY
@@ -55,9 +56,8 @@ class Recognizer:
         beam: float | None = None,
         encoding: str | None = None,
     ) -> None:
-        if lm is not None and grammar is not None:
-            raise SenoneError("There is both a language model and a grammar. Give only one.")
-        model = model if isinstance(model, Model) else load(model)
+        check_one_source(lm, grammar)
+        model = as_model(model)
         if beam is not None:
             if grammar is not None or not 1 <= beam <= _WIDEST_BEAM:
                 raise SenoneError(

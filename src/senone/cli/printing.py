@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import astuple
 from enum import StrEnum
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -48,8 +49,7 @@ class Printer:
             print(json.dumps(row, ensure_ascii=False))
         elif self._style == Format.CTM:
             name = PurePath(utterance.name).stem if self._stems_differ else str(utterance.clip.path)
-            items = ((w.word, w.start, w.end, w.confidence) for w in heard.words)
-            sys.stdout.writelines(ctm_lines(name, items, offset))
+            sys.stdout.writelines(ctm_lines(name, map(astuple, heard.words), offset))
         else:
             sys.stdout.writelines(self._subtitles.cues(word.later(offset) for word in heard.words))
 

@@ -62,7 +62,7 @@ class _Reader:
                 f"{path}: holds no recordings. Give a folder of audio files, or a .jsonl manifest."
             )
         if self._reading.by_machine:
-            return [replace(u, machine=u.machine or MachineLabel(path.name)) for u in utterances]
+            return [replace(u, machine=u.machine or MachineLabel()) for u in utterances]
         return utterances
 
     def _file(self, path: Path) -> list[Utterance]:

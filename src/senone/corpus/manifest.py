@@ -46,7 +46,7 @@ class Row(msgspec.Struct):
         self.text = next((text for text in texts if text is not None), None)
 
 
-def read_manifest(path: Path, encoding: str | None, by_machine: bool = False) -> list[Utterance]:
+def read_manifest(path: Path, encoding: str | None, by_machine: bool) -> list[Utterance]:
     lines = [line.strip() for line in read_lines(path, encoding)]
     if next(filter(None, lines), "").startswith("["):  # The same rows, saved as one JSON array.
         rows = _decode("\n".join(lines), list[Row], str(path))
@@ -111,8 +111,7 @@ def _label(row: Row, source: Path) -> MachineLabel:
         )
         for own in words
     ]
-    teacher = row.machine if isinstance(row.machine, str) else source.name
-    return MachineLabel(teacher, confidence, tuple((word, own[0]) for word, own in scored if own))
+    return MachineLabel(confidence, tuple((word, own[0]) for word, own in scored if own))
 
 
 def _decode(text: str, kind: type[T], place: str) -> T:

@@ -15,7 +15,6 @@ class Command(NamedTuple):
 class MachineLabel(NamedTuple):
     """How sure the recogniser that wrote a transcript was, if it said."""
 
-    teacher: str
     confidence: float | None = None
     words: tuple[tuple[str, float], ...] = ()
 

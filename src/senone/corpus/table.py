@@ -36,7 +36,7 @@ def is_table(path: Path, encoding: str | None) -> bool:
     return found is not None and "text" in found[2]
 
 
-def read_table(path: Path, encoding: str | None, by_machine: bool = False) -> list[Utterance]:
+def read_table(path: Path, encoding: str | None, by_machine: bool) -> list[Utterance]:
     lines = read_lines(path, encoding)
     if not (found := _header(lines)):
         raise SenoneError(

@@ -16,7 +16,7 @@ from senone.exporting.source import Source
 from senone.features import FeatureStream
 from senone.files import PathLike, naming, write_atomically
 from senone.model import Model
-from senone.modelfile import load
+from senone.modelfile import as_model
 from senone.network import NetworkStream, pack
 from senone.recognizer import Recognizer
 from senone.rejection import DEFAULT_SENSITIVITY
@@ -47,7 +47,7 @@ def export(
     encoding: str | None = None,
 ) -> Footprint:
     """Write a C library in the folder `output`, for one grammar or several, or a language model."""
-    model = model if isinstance(model, Model) else load(model)
+    model = as_model(model)
     proofs.check_network(model.network)
     paths = [grammar] if isinstance(grammar, str | os.PathLike) else list(grammar)
     choices: list[PathLike | None] = [*paths] or [None]

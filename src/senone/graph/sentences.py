@@ -15,7 +15,7 @@ from senone.graph.phones import EPSILON, FINISH, PhoneGraph
 from senone.hmm import BEGINS_WORD, ENDS_WORD, SILENCE, placed
 from senone.lm import BEGIN, END, MARKERS, NGram
 
-Costs = Mapping[tuple[int, ...], float]  # Of each of a word's pronunciations.
+VariantCosts = Mapping[tuple[int, ...], float]  # Of each of a word's pronunciations.
 
 _IMPOSSIBLE_COST = 200.0  # ARPA files write a probability of zero as 10^-99.
 _FINAL_SYMBOL = -1
@@ -32,9 +32,9 @@ class Speller(NamedTuple):
 
 def sentence_graph(
     lm: NGram,
-    pronunciations: Mapping[int, Costs],
+    pronunciations: Mapping[int, VariantCosts],
     pause_probability: float,
-    speller: Speller | None = None,
+    speller: Speller | None,
 ) -> PhoneGraph:
     """Words are numbered as in `lm`. Those without a pronunciation are left out."""
     first_letter = len(lm.vocabulary)
@@ -53,7 +53,7 @@ def sentence_graph(
     return _compose(lexicon.fst, words)
 
 
-def grammar_graph(grammar: Grammar, pronunciations: Mapping[int, Costs]) -> PhoneGraph:
+def grammar_graph(grammar: Grammar, pronunciations: Mapping[int, VariantCosts]) -> PhoneGraph:
     """Sentences are equally likely, but one that has two intents gets the earlier."""
     first_tag = len(grammar.vocabulary)
     intents = [n for n, tag in enumerate(grammar.tags, first_tag) if tag.meaning == Meaning.INTENT]
@@ -86,7 +86,10 @@ class _Lexicon:
     """Phones to words. Even input symbols are phones, and odd ones only keep paths apart."""
 
     def __init__(
-        self, pronunciations: Mapping[int, Costs], pause_probability: float, silent: Iterable[int]
+        self,
+        pronunciations: Mapping[int, VariantCosts],
+        pause_probability: float,
+        silent: Iterable[int],
     ) -> None:
         self.fst = fst = kaldifst.StdVectorFst()
         fst.start = self._after = after = fst.add_state()

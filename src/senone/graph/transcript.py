@@ -18,7 +18,7 @@ FIRST_WORD = FIRST_PHONE + ((MAX_PHONES + 1) << PLACE_BITS)
 _PAUSE_COST = math.log(2)
 _SKIP_COSTS = (10.0, 18.0, 24.0, 30.0)  # Of one word, two, and so on.
 # A leap is dear, or speech that is not written would draw the path to any word that sounds like it.
-_LEAP_COST, _FURTHER_WORD_COST = 35.0, 0.06
+LEAP_COST, _FURTHER_WORD_COST = 35.0, 0.06
 
 
 def transcript_graph(
@@ -46,7 +46,7 @@ def transcript_graph(
                 arcs.append((paused[index - skipped], starting[index], EPSILON, label, cost))
         if may_leap and index:
             arcs += [
-                (paused[index - 1], leaping[index], EPSILON, 0, _LEAP_COST),
+                (paused[index - 1], leaping[index], EPSILON, 0, LEAP_COST),
                 (leaping[index - 1], leaping[index], EPSILON, 0, _FURTHER_WORD_COST),
                 (leaping[index], starting[index], EPSILON, label, 0),
             ]

@@ -11,6 +11,7 @@ import transformers
 
 from senone.arrays import Floats, Ints
 from senone.decoder import Decoder
+from senone.device import best_device, fastest_dtype
 from senone.errors import SenoneError
 from senone.files import PathLike
 from senone.grammar import Grammar, read_grammar
@@ -20,7 +21,6 @@ from senone.language import compile_language
 from senone.lexicon import Lexicon
 from senone.lm import NGram, read_lm
 from senone.model import Decoding
-from senone.precision import best_device, fastest_dtype
 from senone.pronouncer import Pronouncer
 from senone.text import fold
 from senone.transcript import Transcript, Word
@@ -56,8 +56,6 @@ class CtcTeacher:
         self._letters.pop(self._space, None)
         self._step_seconds = getattr(model.config, "inputs_to_logits_ratio", 320) / self.sample_rate
         self._decoder = None
-        if lm and grammar:
-            raise SenoneError("There is both a language model and a grammar. Give only one.")
         if lm:
             self._decoder = self._compile(read_lm(lm, (), encoding, language))
         elif grammar:

@@ -16,12 +16,14 @@ import numpy as np
 from senone.arrays import Ints
 from senone.cache import source_code
 from senone.corpus import Corpora, Utterance, read_corpus
-from senone.errors import SenoneError
+from senone.errors import SenoneError, refuse_if_most_failed
 from senone.features import FRAMES_PER_SECOND, LogMel
 from senone.files import PathLike, check_writable, naming, write_atomically
 from senone.labelling.teacher import OwnTeacher, Teacher
+from senone.language import check_one_source
 from senone.modelfile import SUFFIX, locate
 from senone.numerals import check_language
+from senone.parallel import each
 from senone.pauses import is_steady, loudness, pieces
 from senone.progress import Track, quietly
 from senone.recognizer import Recognizer
@@ -50,6 +52,7 @@ def label(
     If a run is interrupted, the same call carries on from where it stopped.
     """
     check_language(language)
+    check_one_source(lm, grammar)
     target = Path(output)
     utterances = read_corpus(corpus, encoding, transcripts=False)
     _check_replaceable(target)
@@ -73,10 +76,17 @@ def label(
     journal = _Journal(target, settings)
     faults: list[str] = []
 
+    def begin_cutting(utterance: Utterance) -> Iterator[_Piece]:
+        """Done ahead in a thread. That is all the work for a short recording."""
+        rest = _cut(utterance, chosen.sample_rate, target.parent)
+        return itertools.chain(list(itertools.islice(rest, 2)), rest)
+
     def cut_all() -> Iterator[_Piece]:
-        for utterance in track(utterances, "Labelling", len(utterances)):
+        for _, own in track(each(begin_cutting, utterances), "Labelling", len(utterances)):
             try:
-                yield from _cut(utterance, chosen.sample_rate, target.parent)
+                if isinstance(own, SenoneError):
+                    raise own
+                yield from own
             except SenoneError as error:
                 faults.append(str(error))
 
@@ -92,8 +102,7 @@ def label(
             ]
             journal.add(key, done)
         rows += done
-    if 2 * len(faults) > len(utterances):
-        raise SenoneError(f"Most of the audio is unreadable: {faults[0]}")
+    refuse_if_most_failed(faults, len(utterances))
     for fault in faults:
         _log.warning("Left out %s", fault)
     write_atomically(target, "".join(map(_line, rows)).encode())

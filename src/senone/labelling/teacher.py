@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from senone.arrays import Ints
+from senone.parallel import each, results
 from senone.recognizer import Recognizer
 from senone.transcript import Transcript
 
@@ -17,11 +18,11 @@ class Teacher(Protocol):
 
 
 class OwnTeacher:
-    batch_size = 1
+    batch_size = 32  # Enough to keep every core busy.
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.sample_rate = recognizer.model.front_end.sample_rate
         self._recognizer = recognizer
 
     def __call__(self, pieces: Sequence[Ints]) -> list[Transcript]:
-        return [self._recognizer.transcribe(samples) for samples in pieces]
+        return list(results(each(self._recognizer.transcribe, pieces)))

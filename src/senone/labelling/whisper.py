@@ -9,9 +9,9 @@ import torch
 import transformers
 
 from senone.arrays import Ints
+from senone.device import best_device, fastest_dtype
 from senone.errors import SenoneError
-from senone.numerals import is_english, speak_numbers
-from senone.precision import best_device, fastest_dtype
+from senone.numerals import base_code, is_english, speak_numbers
 from senone.text import fold, is_unspaced, split_words
 from senone.transcript import NOTHING, Transcript, Word
 
@@ -37,7 +37,7 @@ class WhisperTeacher:
         self._config = config = model.generation_config
         self._languages = {n: tag[2:-2] for tag, n in getattr(config, "lang_to_id", {}).items()}
         if language and self._languages:
-            code = language.replace("_", "-").split("-")[0].lower()
+            code = base_code(language)
             self._languages = {n: own for n, own in self._languages.items() if own == code}
             if not self._languages:
                 raise SenoneError(f"{name} does not know the language {language}. Leave it out.")

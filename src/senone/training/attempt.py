@@ -15,10 +15,10 @@ from senone.hmm import topology_for
 from senone.language import Language, compile_language
 from senone.lm import NGram
 from senone.model import HeldOut, Model, Provenance
-from senone.training import machine
+from senone.training import machine_labels
 from senone.training.cepstra import Cepstra
 from senone.training.checkpoints import Checkpoints
-from senone.training.dataset import Aligned, Recording, is_syllabic, seconds_of, speakers_of
+from senone.training.dataset import AlignedCorpus, Recording, is_syllabic, seconds_of, speakers_of
 from senone.training.examples import Examples
 from senone.training.finetuning import FINISHING_SHARE
 from senone.training.fitting import Fit
@@ -63,7 +63,7 @@ class Attempt:
     """
 
     def __init__(
-        self, plan: Plan, labels: Aligned, start: Model | None, checkpoints: Checkpoints
+        self, plan: Plan, labels: AlignedCorpus, start: Model | None, checkpoints: Checkpoints
     ) -> None:
         self._plan, self._labels = plan, labels
         material, human = plan.material, plan.material.aligned
@@ -152,7 +152,7 @@ class Attempt:
         provenance = Provenance(
             *(len(used), speakers_of(used), seconds_of(used), plan.seed, self._recipe.settings()),
             self._held_out,
-            machine.trusted_seconds(self._labels),
+            machine_labels.trusted_seconds(self._labels),
             inputs.start.provenance.all_seconds if inputs.start else 0.0,
         )
         model = Model(

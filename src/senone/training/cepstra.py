@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from senone.arrays import Floats
+from senone.arrays import Bools, Floats
 from senone.features import LOG_ONE
 from senone.training.dataset import Recording, speech_level, speech_shape
 
@@ -36,6 +36,18 @@ def _slopes(values: Floats) -> Floats:
     padded = values[np.clip(np.arange(-2, len(values) + 2), 0, len(values) - 1)]
     slopes: Floats = (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / 10
     return slopes
+
+
+def is_loud(features: Floats) -> Bools:
+    """Of each frame: a first guess at whether it is speech."""
+    quietest, loudest = np.percentile(features[:, 0], (3, 95))
+    loud: Bools = features[:, 0] >= quietest + (loudest - quietest) / 4
+    return loud
+
+
+def variance_floor(sums: Floats, share: float = 0.02) -> Floats:
+    """A share of the variances of the whole corpus, whose summed `moments` these are."""
+    return share * gaussians(sums, np.array(1e-3))[2]
 
 
 def moments(features: Floats) -> Floats:

@@ -15,7 +15,7 @@ from senone.features import FRAMES_PER_SECOND
 from senone.hmm import SILENCE
 from senone.jit import kernel
 from senone.progress import Track
-from senone.training.cepstra import Cepstra, gaussians, moments
+from senone.training.cepstra import Cepstra, gaussians, is_loud, moments, variance_floor
 from senone.training.cutting import pieces
 from senone.training.dataset import Recording
 from senone.training.gmm import coefficients
@@ -39,8 +39,7 @@ class _Excerpt:
             variants=[recording.variants[at] for at in sayable],
         )
         features = cepstra(recording)[_STRIDE // 2 :: _STRIDE]
-        quietest, loudest = np.percentile(features[:, 0], (3, 95))
-        loud = features[:, 0] >= quietest + (loudest - quietest) / 4
+        loud = is_loud(features)
         words = [(SILENCE, *variants[0]) for variants in recording.variants]
         self.phones = np.array([*(phone for word in words for phone in word), SILENCE])
         spread = loud.cumsum() / loud.sum() * len(self.phones)
@@ -70,7 +69,7 @@ def rough_pieces(
     chosen = recordings[:: len(recordings) // 10 + 1]
     excerpts = [_Excerpt(recording, cepstra, _MOST_STEPS // len(chosen)) for recording in chosen]
     overall = sum(own.rows.sum(axis=0, dtype=np.float64) for own in excerpts)
-    floor = 0.05 * gaussians(np.asarray(overall), np.array(1e-3))[2]
+    floor = variance_floor(np.asarray(overall), 0.05)
     sums = np.tile(sum(own.rows[own.loud].sum(axis=0) for own in excerpts), (phone_count, 1))
     sums[SILENCE] = sum(own.rows[~own.loud].sum(axis=0) for own in excerpts)
     for _ in track(range(_ROUNDS), "Cold start", _ROUNDS):

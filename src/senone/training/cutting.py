@@ -23,7 +23,7 @@ def is_long(recording: Recording) -> bool:
 def cut(recording: Recording, fitting: Fitting) -> list[Recording]:
     """Leaves out the words that were not said, the speech that was not written, and long pauses."""
     alignment, words, unwritten, _ = fitting
-    edges = np.r_[alignment.starts[:, 0], alignment.frames]
+    edges = alignment.edges
     spoken = np.flatnonzero(words >= 0)
     firsts = spoken[np.diff(words[spoken], prepend=-1) != 0]
     lasts = spoken[np.diff(words[spoken], append=-1) != 0]

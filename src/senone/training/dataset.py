@@ -32,7 +32,7 @@ class Recording:
     confidences: Sequence[float] = ()  # Of each word, if a machine wrote them.
 
 
-Aligned = Sequence[tuple[Recording, Alignment]]
+AlignedCorpus = Sequence[tuple[Recording, Alignment]]
 
 
 class Dataset(NamedTuple):

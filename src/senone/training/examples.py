@@ -12,7 +12,7 @@ from senone.hmm import SILENCE, Tree, topology_for
 from senone.network import stack_frames
 from senone.training.augment import Augmenter, Labelled
 from senone.training.batches import GAP, UNSURE, Example
-from senone.training.dataset import Aligned
+from senone.training.dataset import AlignedCorpus
 from senone.training.fitting import Targets
 from senone.training.loader import Data
 from senone.training.recipe import AugmentSettings
@@ -25,7 +25,7 @@ class Examples:
 
     def __init__(
         self,
-        aligned: Aligned,
+        aligned: AlignedCorpus,
         tree: Tree,
         front_end: FrontEnd,
         stride: int,

@@ -13,7 +13,7 @@ from senone.graph.expand import expand
 from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
 from senone.hmm import SILENCE, THREE_STATE, Tree
 from senone.search import Limits, Search
-from senone.training.cepstra import Cepstra
+from senone.training.cepstra import Cepstra, is_loud
 from senone.training.coldstart import rough_pieces
 from senone.training.cutting import is_long
 from senone.training.dataset import Recording, is_syllabic, seconds_of
@@ -125,9 +125,7 @@ def _first_guess(recording: Recording, features: Floats) -> Ints:
     labels = SILENCE * _STATES + np.arange(len(features)) % _STATES
     phones = np.array([phone for variants in recording.variants for phone in variants[0]], int)
     if len(phones):
-        energy = features[:, 0]
-        quietest, loudest = np.percentile(energy, (3, 95))
-        loud = np.flatnonzero(energy >= quietest + (loudest - quietest) / 4)
+        loud = np.flatnonzero(is_loud(features))
         states = (phones[:, None] * _STATES + np.arange(_STATES)).ravel()
         labels[loud] = states[np.arange(len(loud)) * len(states) // len(loud)]
     return labels

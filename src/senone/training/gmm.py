@@ -3,11 +3,10 @@
 import numpy as np
 
 from senone.arrays import Floats, Ints
-from senone.training.cepstra import gaussians, moments
+from senone.training.cepstra import gaussians, moments, variance_floor
 
 _FRAMES_PER_GAUSSIAN = 60
 _MOST_FRAMES = 4000  # Per senone: more would not change the estimate.
-_VARIANCE_FLOOR = 0.02  # Of the whole corpus's.
 _PRIOR_FRAMES = 2.0
 _UNUSED = -1e9
 
@@ -23,7 +22,7 @@ class Mixtures:
     ) -> "Mixtures":
         """One round of EM from `start`, after which a mixture may split up to `components`."""
         overall = moments(features[:: len(features) // 50_000 + 1]).mean(axis=0, dtype=np.float64)
-        floor = _VARIANCE_FLOOR * gaussians(overall, np.array(1e-3))[2]
+        floor = variance_floor(overall)
         table = np.zeros((components, senones, len(overall)), np.float32)
         table[:, :, 0] = _UNUSED
         order = np.argsort(labels, kind="stable")

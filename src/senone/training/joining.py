@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import distributed
 
+from senone.device import best_device
 from senone.errors import SenoneError
 from senone.parallel import launched
-from senone.precision import best_device
 from senone.progress import Track, quietly
 from senone.training.team import Team
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from senone.arrays import Ints
+from senone.device import fastest_dtype
 from senone.parallel import core_count, launched
-from senone.precision import fastest_dtype
 from senone.training.batches import GAP, SHUFFLED_STEPS, Example, frame_batches, row_batches
 from senone.training.network import FloatNetwork
 from senone.training.team import ALONE, Team

@@ -11,8 +11,8 @@ from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
 from senone.arrays import Floats
+from senone.device import fastest_dtype
 from senone.errors import SenoneError
-from senone.precision import fastest_dtype
 from senone.training.batches import GAP, ROW_STEPS, Example
 from senone.training.checkpoints import Stateful
 from senone.training.loader import Batch, Data, feed, to_device

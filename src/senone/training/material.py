@@ -22,12 +22,12 @@ from senone.lm import NGram
 from senone.model import Model
 from senone.pronouncer import Pronouncer
 from senone.screening import Findings, Screening, Skips
-from senone.training import machine
+from senone.training import machine_labels
 from senone.training.cepstra import Cepstra
 from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from senone.training.cutting import cut, is_long
 from senone.training.dataset import (
-    Aligned,
+    AlignedCorpus,
     Dataset,
     Recording,
     prepare,
@@ -60,7 +60,7 @@ class Inputs(NamedTuple):
     filter: FilterSettings = FilterSettings()
 
     def digest(self) -> bytes:
-        """Of all but the audio, and where it is kept."""
+        """Of all but the audio, the files' paths and the language model's costs."""
         corpora = self.utterances, self.noise, self.untranscribed, self.machine_labels
         numbers: dict[str | None, int] = {}
         rows = [
@@ -68,6 +68,7 @@ class Inputs(NamedTuple):
             for corpus in corpora
         ]
         header, tensors = modelfile.serialize(self.start) if self.start else (b"", {})
+        # Estimated costs can differ in their last bits between machines.
         lm = self.lm and (self.lm.vocabulary, [len(grams.words) for grams in self.lm.orders])
         described = rows, self.lexicon.text, lm, self.grammar, self.language, header
         return container.digest(ascii(described).encode(), tensors)
@@ -81,7 +82,7 @@ class Material(NamedTuple):
     front_end: FrontEnd
     phones: tuple[str, ...]
     pronouncer: Pronouncer
-    aligned: Aligned
+    aligned: AlignedCorpus
     noises: Sequence[Ints]
     unlabelled: Sequence[Recording]
     labelled: Sequence[Recording]  # By a machine, and confident.
@@ -151,7 +152,9 @@ def _read_labels(
         with suppress(SenoneError):
             offered += utterance.clip.duration or utterance.clip.measure()[1]
     confident = [
-        u for u in inputs.machine_labels if u.text != "" and machine.is_confident(u, inputs.filter)
+        u
+        for u in inputs.machine_labels
+        if u.text != "" and machine_labels.is_confident(u, inputs.filter)
     ]
     if not confident:
         return [], offered
@@ -163,7 +166,9 @@ def _read_labels(
             inputs.lexicon, pronouncer, inputs.language, team.track, team.each
         ):
             chances.append(
-                machine.word_confidences(own.utterance, own.words, inputs.lexicon, inputs.language)
+                machine_labels.word_confidences(
+                    own.utterance, own.words, inputs.lexicon, inputs.language
+                )
             )
             yield own
 
@@ -206,7 +211,7 @@ def cut_long(
 
 def _align_with(
     listener: Listener, recordings: Sequence[Recording], skips: Skips, team: Team
-) -> Aligned:
+) -> AlignedCorpus:
     """The model may suit the new speech badly, so a poor fit alone leaves nothing out."""
     aligned = []
     short = cut_long(recordings, listener.fit, team, skips)
@@ -222,7 +227,7 @@ def _align_with(
 
 def _align_from_nothing(
     dataset: Dataset, skips: Skips, rng: np.random.Generator, team: Team, checkpoints: Checkpoints
-) -> Aligned:
+) -> AlignedCorpus:
     recordings, phone_count = dataset.recordings, len(dataset.phones)
     cepstra = Cepstra(recordings)
     if any(map(is_long, recordings)):

@@ -12,10 +12,10 @@ from senone.language import Language
 from senone.lm import estimate
 from senone.model import HeldOut, Model
 from senone.text import fold
-from senone.training import machine
+from senone.training import machine_labels
 from senone.training.attempt import Attempt, Plan
 from senone.training.checkpoints import NO_CHECKPOINTS, Checkpoints
-from senone.training.dataset import Aligned, seconds_of
+from senone.training.dataset import AlignedCorpus, seconds_of
 from senone.training.fitting import seeded
 from senone.training.heldout import Evaluation, hold_out
 from senone.training.listener import Listener
@@ -56,7 +56,7 @@ def build(
         plan = make_plan(material, recipe, seed, rng, team)
         best = _starting_point(plan, inputs.start, stages) if inputs.start else None
 
-        def improves(name: str, labels: Aligned, start: Model | None) -> bool:
+        def improves(name: str, labels: AlignedCorpus, start: Model | None) -> bool:
             nonlocal best
             attempt = Attempt(plan, labels, start, checkpoints.keyed(name))
             model = attempt.model
@@ -86,7 +86,7 @@ def build(
         assert best
         rounds = recipe.multitask.rounds if material.unlabelled else 0
         for number in range(1, max(rounds, bool(inputs.machine_labels)) + 1):
-            labels = machine_labels(plan, best.model, best.language)
+            labels = admitted_labels(plan, best.model, best.language)
             # More speech deserves a larger network and tree, so the first round starts afresh.
             start = best.model if inputs.start or number > 1 else None
             if not labels and not (material.aligned or best.attempt):
@@ -120,7 +120,7 @@ def make_plan(
     return Plan(material, recipe, seed, lm, unseen, held, speakers, set(), rng, team)
 
 
-def machine_labels(plan: Plan, teacher: Model, language: Language | None = None) -> Aligned:
+def admitted_labels(plan: Plan, teacher: Model, language: Language | None = None) -> AlignedCorpus:
     """Those that were given, and the teacher's own of the untranscribed audio."""
     material, settings, team = plan.material, plan.recipe.filter, plan.team
     listener = Listener(teacher)
@@ -128,12 +128,12 @@ def machine_labels(plan: Plan, teacher: Model, language: Language | None = None)
     if material.unlabelled and plan.recipe.multitask.rounds:
         if material.inputs.grammar or not language:
             language = graphcache.language_of(teacher, material.inputs.grammar)
-        labelled += machine.transcribe(
+        labelled += machine_labels.transcribe(
             material.unlabelled, listener, language, material.pronouncer, settings, team
         )
         offered += seconds_of(material.unlabelled)
-    admitted = machine.admit(labelled, listener, settings, team)
-    machine.report(offered, admitted)
+    admitted = machine_labels.admit(labelled, listener, settings, team)
+    machine_labels.report(offered, admitted)
     return admitted
 
 

@@ -96,21 +96,21 @@ def _train_top_as_rbm(
 ) -> list[Pass]:
     team.copy_first(network)
     settings, depth, layer = recipe.rbm, len(network.hidden), network.hidden[-1]
-    machine = RBM.starting_from(layer.weight.detach(), depth == 1, team)
-    rate = settings.gaussian_learning_rate if machine.gaussian else settings.learning_rate
+    rbm = RBM.starting_from(layer.weight.detach(), depth == 1, team)
+    rate = settings.gaussian_learning_rate if rbm.gaussian else settings.learning_rate
 
     def batches() -> Iterator[Tensor]:
         size = team.portion(settings.batch_size, SMALL_BATCH)
         for _, inputs, present in feed(network, data, _BLOCK_STEPS, rng, team):
             visible = network.top_inputs(inputs, present)
-            order = torch.randperm(len(visible), device=visible.device, generator=machine.generator)
+            order = torch.randperm(len(visible), device=visible.device, generator=rbm.generator)
             yield from torch.split(visible[order], size)
 
     def step(_: object) -> float:
         seed = new_seed(rng) + team.rank
-        machine.generator = torch.Generator(layer.weight.device).manual_seed(seed)
-        return check_finite(machine.run_pass(batches(), rate, settings.reconstruction == "samples"))
+        rbm.generator = torch.Generator(layer.weight.device).manual_seed(seed)
+        return check_finite(rbm.run_pass(batches(), rate, settings.reconstruction == "samples"))
 
-    errors = checkpoints.repeat(f"RBM {depth}", settings.passes, step, rng, [machine])
-    layer.set_bias(machine.hidden_bias, network.top_inputs(*sample))
+    errors = checkpoints.repeat(f"RBM {depth}", settings.passes, step, rng, [rbm])
+    layer.set_bias(rbm.hidden_bias, network.top_inputs(*sample))
     return [Pass("rbm", depth, error) for error in errors]

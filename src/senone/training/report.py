@@ -163,7 +163,7 @@ def _curves(history: list[Pass]) -> Figure:
 def _spectrogram(recording: Recording, fitting: Fitting, phones: Sequence[str]) -> Figure:
     figure = Figure((10, 3.4), layout="constrained")
     picture, *tiers = figure.subplots(3, sharex=True, height_ratios=(6, 1, 1))
-    edges = np.r_[fitting.alignment.starts[:, 0], len(recording.frames)]
+    edges = fitting.alignment.edges
     first = max(int(edges[np.argmax(fitting.words >= 0)]) - 20, 0)
     frames = recording.frames[first : first + _SHOWN_FRAMES]
     start, end = first / FRAMES_PER_SECOND, (first + len(frames)) / FRAMES_PER_SECOND

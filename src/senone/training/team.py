@@ -55,12 +55,7 @@ class Team:
     def map(self, job: Callable[[T], R], items: Sequence[T], label: str = "") -> list[R]:
         """All the results of `each`, shown in progress if there is a `label`. A fault is raised."""
         track = self.track if label and items else quietly
-        results = []
-        for _, result in track(self.each(job, items), label, len(items)):
-            if isinstance(result, SenoneError):
-                raise result
-            results.append(result)
-        return results
+        return list(parallel.results(track(self.each(job, items), label, len(items))))
 
     def everyone(self, value: T) -> list[T]:
         """Each process's value, by rank."""

@@ -12,10 +12,9 @@ import numpy as np
 from senone.alignment import Alignment
 from senone.arrays import Bools, Floats, Ints
 from senone.hmm import ASPECTS, PLACE_BITS, SILENCE, Topology, Tree, contexts_of, part_count
-from senone.training.cepstra import gaussians, moments
+from senone.training.cepstra import gaussians, moments, variance_floor
 
 _LEAST_FRAMES = 50
-_VARIANCE_FLOOR = 0.02
 _MERGE_EVERY = 500
 _PHONE, _PART = 4, 5  # Columns of a context, after the ASPECTS.
 
@@ -40,7 +39,7 @@ def grow_tree(
     if senones <= phone_count * parts:
         return Tree.monophone(phone_count, parts)
     contexts, sums = _statistics(aligned, topology, stride)
-    floor = _VARIANCE_FLOOR * gaussians(sums.sum(axis=0), np.array(1e-3))[2]
+    floor = variance_floor(sums.sum(axis=0))
     questions = _questions(contexts, sums, phone_count, floor)
     links: list[int | None] = [None] * (phone_count * parts)  # The roots, then two for each node.
     asked: list[tuple[int, int]] = []

@@ -6,10 +6,10 @@ from collections import Counter
 from senone.hmm import SILENCE
 from senone.lexicon import Lexicon
 from senone.text import fold
-from senone.training.dataset import Aligned
+from senone.training.dataset import AlignedCorpus
 
 
-def weigh_variants(lexicon: Lexicon, phones: tuple[str, ...], aligned: Aligned) -> Lexicon:
+def weigh_variants(lexicon: Lexicon, phones: tuple[str, ...], aligned: AlignedCorpus) -> Lexicon:
     """Give each variant a cost, by add-one counts, against its word's commonest."""
     heard = Counter(
         (fold(word), tuple(phones[phone] for phone in spoken))
@@ -24,7 +24,7 @@ def weigh_variants(lexicon: Lexicon, phones: tuple[str, ...], aligned: Aligned) 
     return Lexicon.of(lexicon.entries, costs)
 
 
-def pause_probability(aligned: Aligned) -> float:
+def pause_probability(aligned: AlignedCorpus) -> float:
     """Of a pause at each place where there may be one: around and between words."""
     pauses = sum(int((alignment.phones == SILENCE).sum()) for _, alignment in aligned)
     places = sum(len(recording.words) + 1 for recording, _ in aligned)

@@ -15,7 +15,7 @@ from senone.lexicon import Lexicon
 from senone.numerals import speak_numbers
 from senone.pronouncer import Pronouncer
 from senone.text import fold, split_words
-from senone.training.dataset import Aligned, Recording, seconds_of
+from senone.training.dataset import AlignedCorpus, Recording, seconds_of
 from senone.training.listener import Listener
 from senone.training.recipe import FilterSettings
 from senone.training.team import Team
@@ -80,7 +80,7 @@ def transcribe(
 
 def admit(
     labelled: Sequence[Recording], listener: Listener, settings: FilterSettings, team: Team
-) -> Aligned:
+) -> AlignedCorpus:
     """Align the labels, drop those that do not fit, and mark the doubtful words of the others.
 
     A label with no words is dropped too: it may only mean that its teacher understood nothing.
@@ -95,16 +95,16 @@ def admit(
     return admitted
 
 
-def trusted_seconds(admitted: Aligned) -> float:
+def trusted_seconds(admitted: AlignedCorpus) -> float:
     frames = sum(
-        int(np.diff(own.starts[:, 0], append=own.frames)[~own.doubtful].sum())
+        int(np.diff(own.edges)[~own.doubtful].sum())
         for _, own in admitted
         if own.doubtful is not None
     )
     return frames / FRAMES_PER_SECOND
 
 
-def report(offered_seconds: float, admitted: Aligned) -> None:
+def report(offered_seconds: float, admitted: AlignedCorpus) -> None:
     _log.info(
         "Machine labels: of %.2f hours, %.2f are in confident utterances that align, and %.2f "
         "remain without their doubtful words.",

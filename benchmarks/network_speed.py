@@ -1,23 +1,26 @@
 """Times the network alone, beside the fastest of the other int8 runtimes."""
 
 import itertools
+import os
 
 import numpy as np
 from common import row
+from llvmlite.binding import get_host_cpu_features
 from network_peers import PEERS
 from timing import have, race
 
 from senone.features import FeatureStream
 from senone.fixedpoint import Levels
 from senone.graph.arcs import SENONE
-from senone.network import INSTRUCTIONS, Layer, Network, NetworkStream, Tap, pack
+from senone.network import Layer, Network, NetworkStream, Tap, pack
 from senone.search.pools import STATE
 
 
 def time_networks(speech_for):
     """Of some recognisers and their audio, by name. The last sets the published shape's zeros."""
     peers = [name for name, (_, packages) in PEERS.items() if have(name, packages)]
-    if INSTRUCTIONS.name == "avx2" and "ONNX Runtime" in peers:
+    held = "NUMBA_CPU_FEATURES" in os.environ and get_host_cpu_features().get("avx512f")
+    if held and "ONNX Runtime" in peers:
         row("skipped", "ONNX Runtime: it cannot be held to AVX2", "", "", "")
         peers.remove("ONNX Runtime")
     if not peers:

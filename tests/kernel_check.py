@@ -77,7 +77,20 @@ def check(seed):
         np.testing.assert_array_equal(scores, shift_and_add(network, features))
 
 
+def check_largest_sums():
+    """Every hidden unit is at its top level, and every weight at an extreme."""
+    ones, taps = np.ones(52, np.float32), (Tap(0, 0),)
+    weights = np.array([[127] * 52, [-128] * 52], np.int8)
+    output = Layer((Tap(1, 0),), weights, np.zeros((1, 2), np.int32), ones[:2], ones[:2])
+    for k in range(1, 7):
+        hidden = Layer(taps, np.ones((52, 1), np.int8), np.zeros((k + 1, 52), np.int32), ones, ones)
+        stream = NetworkStream(pack(Network(1, 1, "clip", Levels("pow2", k), (hidden, output))))
+        scores = stream.whole(np.ones((1, 1), np.uint8))
+        assert scores.tolist() == [[127 * 52 << k, -128 * 52 << k]]
+
+
 if __name__ == "__main__":
+    check_largest_sums()
     for seed in range(8):
         check(seed)
     print(INSTRUCTIONS.name)

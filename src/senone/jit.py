@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # numba notices a change to a kernel's own file, but not to the files that it draws on.
 _INLINED = (
     *("jit.py", "simd.py", "hmm.py", "features/*.py", "graph/arcs.py", "graph/labels.py"),
-    *("network/dot.py", "network/layers.py", "search/*.py", "training/batches.py"),
+    *("network/*.py", "search/*.py", "training/batches.py"),
 )
 _FINGERPRINT = source_code(*_INLINED)[:8]
 

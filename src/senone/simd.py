@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-I8, I32 = ir.IntType(8), ir.IntType(32)
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 Vector = Any  # For annotating kernels; the values exist only in compiled code.
 Emitter = Callable[[Any, Any, Any, Any], Any]
@@ -51,6 +51,22 @@ def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
 def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
+
+
+class Arguments:
+    """Reads from the arrays among an operation's arguments."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self._context, self._builder = context, builder
+        self._types, self._values = signature.args, values
+
+    def pointer(self, array: int, index: Any, kind: Any) -> Any:
+        place = self._types[array], self._values[array]
+        return address(self._context, self._builder, *place, index, kind)
+
+    def read(self, array: int, index: Any, kind: Any, further: int = 0) -> Any:
+        pointer = self.pointer(array, self._builder.add(index, I64(further)), kind)
+        return self._builder.load(pointer, align=1, typ=kind)
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -119,14 +135,19 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> tuple[Any, Emitte
 def store_first(
     typing: Any, array: Any, index: Any, vector: Any, count: Any
 ) -> tuple[Any, Emitter]:
-    """Write the first `count` lanes of a vector to an array of the same type."""
+    """Write at most `count` lanes of a vector to an array of the same type."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = address(context, builder, array, arguments[0], arguments[1], vector.llvm)
-        limit = broadcast(builder, arguments[3], vector.lanes)
-        wanted = builder.icmp_signed("<", limit.type([*range(vector.lanes)]), limit)
-        name = f"llvm.masked.store.v{vector.lanes}i32.p0"
-        call(builder, name, ir.VoidType(), arguments[2], pointer, I32(1), wanted)
+        # A masked store is very slow on some CPUs, whatever its mask.
+        with builder.if_else(builder.icmp_signed(">=", arguments[3], I32(vector.lanes))) as cases:
+            with cases[0]:
+                builder.store(arguments[2], pointer, align=1)
+            with cases[1]:
+                limit = broadcast(builder, arguments[3], vector.lanes)
+                wanted = builder.icmp_signed("<", limit.type([*range(vector.lanes)]), limit)
+                name = f"llvm.masked.store.v{vector.lanes}i32.p0"
+                call(builder, name, ir.VoidType(), arguments[2], pointer, I32(1), wanted)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, vector, types.int32), emit
@@ -161,7 +182,7 @@ def lanes_within(typing: Any, vector: Any, limit: Any) -> tuple[Any, Emitter]:
         bits = builder.bitcast(
             builder.icmp_signed("<=", arguments[0], limits), ir.IntType(vector.lanes)
         )
-        return builder.zext(bits, ir.IntType(64))
+        return builder.zext(bits, I64)
 
     return types.int64(vector, types.int32), emit
 

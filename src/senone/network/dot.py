@@ -1,4 +1,4 @@
-"""The steps of the network that differ between CPUs: dot products, and finding non-zero inputs."""
+"""Dot products of bytes, in the best instructions that the CPU has."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,15 +7,18 @@ from llvmlite import ir
 from numba import types
 from numba.core.registry import cpu_target
 
-from senone.simd import I8, I32, Emitter, address, broadcast, call, emitted, shuffle
+from senone.simd import I8, I32, I64, Arguments, Emitter, broadcast, call, emitted, shuffle
 
 QUAD = 4  # Inputs in one dot product.
-SCAN = 16  # Inputs searched at once for those that are not zero.
-_I64 = ir.IntType(64)
+_I16 = ir.IntType(16)
+_SHORTS = ir.VectorType(_I16, 16)
+
+_Reader = Callable[[int, Any], Any]
 
 
 def _as_bytes(builder: Any, vector: Any) -> Any:
-    return builder.bitcast(vector, ir.VectorType(I8, QUAD * vector.type.count))
+    size = vector.type.count * vector.type.element.width // 8
+    return builder.bitcast(vector, ir.VectorType(I8, size))
 
 
 def _vnni(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
@@ -23,13 +26,19 @@ def _vnni(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
     return call(builder, name, sums.type, sums, inputs, weights)
 
 
-def _avx2(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
-    # The 16-bit sum of two products cannot saturate, because inputs have 7 bits.
-    shorts = ir.VectorType(ir.IntType(16), 16)
+def _multiply_pairs(builder: Any, inputs: Any, weights: Any) -> Any:
+    """The 16-bit sum of two products cannot saturate, because inputs have 7 bits."""
     operands = _as_bytes(builder, inputs), _as_bytes(builder, weights)
-    pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *operands)
-    quads = call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, shorts([1] * 16))
-    return builder.add(sums, quads)
+    return call(builder, "llvm.x86.avx2.pmadd.ub.sw", _SHORTS, *operands)
+
+
+def _add_pairs(builder: Any, shorts: Any, factors: Any) -> Any:
+    return call(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(I32, 8), shorts, factors)
+
+
+def _avx2(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
+    pairs = _multiply_pairs(builder, inputs, weights)
+    return builder.add(sums, _add_pairs(builder, pairs, _SHORTS([1] * 16)))
 
 
 def _arm(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
@@ -76,24 +85,16 @@ INSTRUCTIONS = _best_instruction_set()
 _LANES = INSTRUCTIONS.lanes
 _REGISTER = ir.VectorType(I32, _LANES)
 PANEL = QUAD * _LANES  # Units computed together: a register holds one weight for each.
+_ADDS_IN_16_BITS = INSTRUCTIONS.dot is _avx2
+BURST = 16 if _ADDS_IN_16_BITS else QUAD  # The most inputs that `dot_rows` takes.
+MAX_BURST_INPUT = (1 << 15) // 128 // BURST  # With any larger, their sum could overflow.
 # CPUs interleave within each 16 bytes, so `dot_rows` needs a row's units in this order.
-ROW_ORDER = [byte // 4 % 4 * _LANES + byte // 16 * 4 + byte % 4 for byte in range(PANEL)]
-
-
-class _Arguments:
-    """Reads from the arrays among an operation's arguments."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self._context, self._builder = context, builder
-        self._types, self._values = signature.args, values
-
-    def pointer(self, array: int, index: Any, kind: Any) -> Any:
-        place = self._types[array], self._values[array]
-        return address(self._context, self._builder, *place, index, kind)
-
-    def read(self, array: int, index: Any, kind: Any, further: int = 0) -> Any:
-        pointer = self.pointer(array, self._builder.add(index, _I64(further)), kind)
-        return self._builder.load(pointer, align=1, typ=kind)
+ROW_ORDER = [
+    (byte // 8 % 2 * 2 + byte % 2) * _LANES + byte // 16 * 4 + byte // 2 % 4
+    if _ADDS_IN_16_BITS
+    else byte // 4 % 4 * _LANES + byte // 16 * 4 + byte % 4
+    for byte in range(PANEL)
+]
 
 
 def _accumulate(builder: Any, sums: Any, quad: Any, registers: list[Any]) -> Any:
@@ -104,6 +105,10 @@ def _accumulate(builder: Any, sums: Any, quad: Any, registers: list[Any]) -> Any
         )
         for at, weights in zip(range(0, PANEL, _LANES), registers, strict=True)
     ]
+    return _join(builder, parts)
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
     low, high = (shuffle(builder, parts[at], [*range(2 * _LANES)], parts[at + 1]) for at in (0, 2))
     return shuffle(builder, low, [*range(PANEL)], high)
 
@@ -127,82 +132,55 @@ def dot(
     """Add to a panel's `sums` the products of four inputs with (PANEL, QUAD) weights."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arrays = _Arguments(context, builder, signature, values)
+        arrays = Arguments(context, builder, signature, values)
         registers = [arrays.read(3, values[4], _REGISTER, part * PANEL) for part in range(QUAD)]
         return _accumulate(builder, values[0], arrays.read(1, values[2], I32), registers)
 
     return sums(sums, inputs, types.intp, weights, types.intp), emit
 
 
+def _add_rows(builder: Any, sums: Any, row: _Reader, inputs: _Reader, count: int) -> Any:
+    a, b, c, d = (row(index, _REGISTER) for index in range(QUAD))
+    pairs = zip(_interleave(builder, a, b, 8), _interleave(builder, c, d, 8), strict=True)
+    registers = [quads for ab, cd in pairs for quads in _interleave(builder, ab, cd, 16)]
+    return _accumulate(builder, sums, inputs(0, I32), registers)
+
+
+def _add_rows_in_16_bits(builder: Any, sums: Any, row: _Reader, inputs: _Reader, count: int) -> Any:
+    """AVX2 takes as long to widen products as to make them, so it first adds some up."""
+    halves = [_SHORTS(None)] * 2
+    for index in range(0, count, 2):
+        spread = broadcast(builder, inputs(index, _I16), _SHORTS.count)
+        pairs = _interleave(builder, row(index, _REGISTER), row(index + 1, _REGISTER), 8)
+        halves = [
+            builder.add(half, _multiply_pairs(builder, spread, weights))
+            for half, weights in zip(halves, pairs, strict=True)
+        ]
+    parts = [
+        _add_pairs(builder, half, _SHORTS(chosen * _LANES))
+        for half in halves
+        for chosen in ([1, 0], [0, 1])
+    ]
+    return builder.add(sums, _join(builder, parts))
+
+
 @emitted
 def dot_rows(
-    typing: Any, sums: Any, inputs: Any, offsets: Any, at: Any, weights: Any, weight_at: Any
+    typing: Any, count: Any, sums: Any, inputs: Any, offsets: Any, at: Any, weights: Any, base: Any
 ) -> tuple[Any, Emitter]:
-    """As `dot`, for four listed inputs whose rows of weights are at their listed `offsets`."""
+    """As `dot`, for QUAD or BURST listed inputs, whose weights are at their listed `offsets`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arrays = _Arguments(context, builder, signature, values)
-        offsets = (builder.zext(arrays.read(2, values[3], I32, n), _I64) for n in range(QUAD))
-        a, b, c, d = (arrays.read(4, builder.add(values[5], at), _REGISTER) for at in offsets)
-        pairs = zip(_interleave(builder, a, b, 8), _interleave(builder, c, d, 8), strict=True)
-        registers = [quads for ab, cd in pairs for quads in _interleave(builder, ab, cd, 16)]
-        return _accumulate(builder, values[0], arrays.read(1, values[3], I32), registers)
+        arrays = Arguments(context, builder, signature, values)
 
-    return sums(sums, inputs, offsets, types.intp, weights, types.intp), emit
+        def row(index: int, kind: Any) -> Any:
+            offset = builder.zext(arrays.read(3, values[4], I32, index), I64)
+            return arrays.read(5, builder.add(values[6], offset), kind)
 
+        def listed(index: int, kind: Any) -> Any:
+            return arrays.read(2, values[4], kind, index)
 
-@emitted
-def list_nonzero(
-    typing: Any,
-    tape: Any,
-    at: Any,
-    first_offset: Any,
-    pitch: Any,
-    inputs: Any,
-    offsets: Any,
-    count: Any,
-) -> tuple[Any, Emitter]:
-    """Append the non-zero ones of SCAN inputs, and their rows' offsets, to lists of `count`.
+        add = _add_rows_in_16_bits if _ADDS_IN_16_BITS else _add_rows
+        return add(builder, values[1], row, listed, count.literal_value)
 
-    Rows are `pitch` apart. Returns the new count, but may write SCAN entries whatever it keeps.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arrays, count = _Arguments(context, builder, signature, values), values[6]
-        first, pitch = (builder.trunc(own, I32) for own in values[2:4])
-
-        def append(value: Any, offset: Any) -> None:
-            builder.store(value, arrays.pointer(4, count, value.type), align=1)
-            builder.store(offset, arrays.pointer(5, count, offset.type), align=1)
-
-        if _LANES != SCAN:
-            for index in range(SCAN):
-                value = arrays.read(0, values[1], I8, index)
-                append(value, builder.add(first, builder.mul(pitch, I32(index))))
-                count = builder.add(
-                    count, builder.zext(builder.icmp_signed("!=", value, I8(0)), _I64)
-                )
-            return count
-        scanned = arrays.read(0, values[1], ir.VectorType(I8, SCAN))
-        mask = builder.icmp_signed("!=", scanned, scanned.type(None))
-        rows = builder.add(
-            broadcast(builder, first, SCAN),
-            builder.mul(broadcast(builder, pitch, SCAN), _REGISTER([*range(SCAN)])),
-        )
-        kept, kept_rows = (
-            call(
-                builder,
-                "llvm.x86.avx512.mask.compress.v16i32",
-                _REGISTER,
-                all_,
-                _REGISTER(None),
-                mask,
-            )
-            for all_ in (builder.zext(scanned, _REGISTER), rows)
-        )
-        append(builder.trunc(kept, scanned.type), kept_rows)
-        return builder.add(
-            count, builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(SCAN)), _I64))
-        )
-
-    return types.intp(tape, types.intp, types.intp, types.intp, inputs, offsets, types.intp), emit
+    return sums(count, sums, inputs, offsets, types.intp, weights, types.intp), emit

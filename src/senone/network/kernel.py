@@ -10,13 +10,14 @@ import numpy as np
 
 from senone.arrays import Ints
 from senone.jit import inline, lean_kernel
-from senone.network.dot import INSTRUCTIONS, PANEL, QUAD, SCAN, dot, dot_rows, list_nonzero
+from senone.network.dot import BURST, INSTRUCTIONS, PANEL, QUAD, dot, dot_rows
 from senone.network.layers import MAX_INPUT, MAX_OFFSET
+from senone.network.nonzero import SCAN, list_nonzero
 from senone.simd import Vector, load, prefetch, splat, store, store_first, where_reached
 
 # Columns of the plan, which has a row for each layer and then one for each tap.
 FIRST_TAP, END_TAP, INPUTS, SPARSE, WEIGHTS_AT, THRESHOLDS_AT = range(6)
-LEVELS, PANELS, COLUMN, LAG, AHEAD, ABREAST = range(6, 12)
+LEVELS, PANELS, COLUMN, LAG, AHEAD, ABREAST, BURSTS = range(6, 13)
 DISTANCE, WIDTH = range(2)  # Of a tap, on the tape.
 _TILE = INSTRUCTIONS.tile
 _RUN = 64  # Steps that use a panel while it is in the fastest cache.
@@ -56,7 +57,7 @@ def advance(
         stop = total if last else total - plan[layer, LAG]
         taps, levels = (plan[layer, FIRST_TAP], plan[layer, END_TAP]), plan[layer, LEVELS]
         span, distance, columns = taps[1] - taps[0], plan[taps[0], DISTANCE], plan[taps[0], WIDTH]
-        abreast = plan[layer, ABREAST]
+        abreast, bursts = plan[layer, ABREAST], plan[layer, BURSTS]
         pitch = abreast * PANEL
         for first in range(start, stop, _RUN):
             run, top = min(_RUN, stop - first), (origin + first) * width
@@ -77,7 +78,9 @@ def advance(
                         listed = ends[np.uintp(step)], ends[np.uintp(step + span)]
                         ahead = plan[layer, AHEAD] if step < _COLD_STEPS else 0
                         base = at - step * columns * pitch
-                        one = _multiply_listed(inputs, offsets, listed, weights, base, ahead)
+                        one = _multiply_listed(
+                            inputs, offsets, listed, weights, base, ahead, bursts
+                        )
                         rows, sums = 1, (one, one, one, one)
                     elif run - step >= _TILE:
                         rows, sums = _TILE, _multiply(_TILE, tape, row, plan, taps, weights, at)
@@ -86,10 +89,8 @@ def advance(
                     for _ in range(rows):
                         if layer == layers - 1:
                             to = (first + step - start) * scores.shape[1] + panel * PANEL
-                            spare = max(0, (panel + 1) * PANEL - scores.shape[1])
-                            store_first(
-                                scores, to, sums[0] - load(thresholds, bounds, PANEL), PANEL - spare
-                            )
+                            biased = sums[0] - load(thresholds, bounds, PANEL)
+                            store_first(scores, to, biased, scores.shape[1] - panel * PANEL)
                         else:
                             to = top + step * width + plan[layer, COLUMN] + panel * PANEL
                             store(tape, to, _activate(sums[0], thresholds, bounds, levels))
@@ -123,16 +124,24 @@ def _list(
 
 @inline
 def _multiply_listed(
-    inputs: Ints, offsets: Ints, listed: tuple[int, int], weights: Ints, base: int, ahead: int
+    inputs: Ints,
+    offsets: Ints,
+    listed: tuple[int, int],
+    weights: Ints,
+    base: int,
+    ahead: int,
+    bursts: int,
 ) -> Vector:
     """The CPU cannot foresee scattered rows, so ask for those of the panel that is `ahead`."""
     sums, at, end = splat(0, PANEL), np.intp(listed[0]), listed[1]
     while ahead and at < end:
         for row in range(QUAD):
             prefetch(weights, base + ahead + offsets[np.uintp(at + row)])
-        sums, at = dot_rows(sums, inputs, offsets, at, weights, base), at + QUAD
+        sums, at = dot_rows(QUAD, sums, inputs, offsets, at, weights, base), at + QUAD
+    while BURST > QUAD and bursts and at + BURST <= end:
+        sums, at = dot_rows(BURST, sums, inputs, offsets, at, weights, base), at + BURST
     while at < end:
-        sums, at = dot_rows(sums, inputs, offsets, at, weights, base), at + QUAD
+        sums, at = dot_rows(QUAD, sums, inputs, offsets, at, weights, base), at + QUAD
     return sums
 
 

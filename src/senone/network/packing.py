@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from senone.arrays import Ints
-from senone.network.dot import PANEL, QUAD, ROW_ORDER, SCAN
+from senone.network.dot import MAX_BURST_INPUT, PANEL, QUAD, ROW_ORDER
 from senone.network.kernel import advance, empty_lists
 from senone.network.layers import Layer, Network
+from senone.network.nonzero import SCAN
 
 _CACHE_LINE = 64
 _FETCHED_BYTES = max(2 * PANEL, _CACHE_LINE)  # Of one input's weights, side by side in memory.
 _CACHED_BYTES = 1 << 20
+_FETCHES_AHEAD = PANEL >= _CACHE_LINE  # Narrower panels would ask for each line several times.
 
 
 class VectorProgram:
@@ -49,8 +51,9 @@ class VectorProgram:
                     len(panels),
                     columns[index + 1],
                     network.lags[index + 1],
-                    abreast * panels[0].size * outgrows_cache,
+                    abreast * panels[0].size * (outgrows_cache and _FETCHES_AHEAD),
                     abreast,
+                    network.levels.one <= MAX_BURST_INPUT,
                 )
             )
             for source, offset in layer.taps:

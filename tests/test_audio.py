@@ -58,6 +58,22 @@ def test_opposite_channels_do_not_cancel(chunk):
     np.testing.assert_array_equal(np.concatenate([*Converter(16000, 16000).whole(stereo)]), CLEAN)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("before", ["an offset", "opposite offsets", "the other phase"])
+def test_the_phase_is_judged_on_recent_sound_alone(sign, before):
+    earlier = {
+        "an offset": np.full((960_000, 2), 3000),
+        "opposite offsets": np.full((960_000, 2), (3000, -3000)),
+        "the other phase": np.vstack(
+            (np.outer(np.tile(CLEAN, 30), (1, -sign)), np.zeros((200_000, 2)))
+        ),
+    }[before]
+    quiet = CLEAN // 8
+    stereo = np.vstack((earlier, np.outer(quiet, (1, sign)) + earlier[-1])).astype(np.int16)
+    heard = np.concatenate([*Converter(16000, 16000).whole([stereo])])[-len(quiet) :]
+    np.testing.assert_array_equal(np.diff(heard)[1000:], np.diff(quiet)[1000:])
+
+
 def test_floats_in_16_bit_units_are_scaled_and_nan_is_silence(tmp_path):
     samples = CLEAN.astype(np.float32)
     samples[[0, 8000]] = np.nan, np.inf

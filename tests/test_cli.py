@@ -123,3 +123,18 @@ def test_a_terminal_gets_a_progress_bar(model_path, manifest):
     command = [sys.executable, "-m", "senone", "eval", model_path, manifest]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     assert b"3/3" in os.read(reader, 1 << 16)
+
+
+def test_a_long_run_collects_its_garbage_as_usual():
+    program = """
+import gc, time, senone.cli
+usual = gc.get_threshold()
+def run(**_):
+    deadline = time.monotonic() + 30
+    while gc.get_threshold() != usual:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+senone.cli.app = run
+senone.cli.main()
+"""
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -1,5 +1,8 @@
 """What training does differently on a GPU. All but the last test run without one."""
 
+import multiprocessing
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -79,6 +82,15 @@ def test_workers_bring_every_step_once(monkeypatch):
         orders.append(labels[labels != GAP].tolist())
         assert sorted(orders[-1]) == list(range(5000))
     assert orders[0] == orders[1] != orders[2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
+def test_a_small_corpus_has_several_workers_unless_a_pool_forbids_children(monkeypatch):
+    monkeypatch.setattr(loader, "core_count", lambda: 16)
+    steps_in_half_an_hour, gpu = 60_000, torch.device("cuda")
+    assert loader._worker_count(gpu, steps_in_half_an_hour) >= 4
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert loader._worker_count(gpu, steps_in_half_an_hour) == 0
 
 
 def test_the_whole_of_training_with_the_loss_and_loader_of_a_gpu(monkeypatch):

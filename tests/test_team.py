@@ -40,6 +40,11 @@ def torchrun(
     )
 
 
+def two_machines():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return "--nnodes=2", f"--rdzv-endpoint=127.0.0.1:{probe.getsockname()[1]}"
+
+
 def finish(process):
     output, messages = process.communicate(timeout=300)
     assert process.returncode == 0, messages
@@ -102,6 +107,21 @@ def test_the_command_is_as_accurate_in_two_processes(tmp_path, recognizer):
     assert errors[1] < errors[0] + 5
 
 
+def test_a_missing_corpus_on_one_machine_stops_the_other(tmp_path):
+    layout = two_machines()
+    machines = [
+        torchrun("-m", "senone", "train", corpus, "-o", tmp_path / "m.senone", layout=layout)
+        for corpus in (SAMPLE / "train.jsonl", tmp_path / "missing.jsonl")
+    ]
+    try:
+        whole, lacking = (machine.communicate(timeout=120)[1] for machine in machines)
+    finally:
+        for machine in machines:
+            machine.terminate()
+    assert "Lost contact" in whole
+    assert f"error: {tmp_path / 'missing.jsonl'}" in lacking
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the processes in /proc")
 def test_a_killed_process_is_restarted_and_the_run_resumes(tmp_path):
     corpus = write_corpus(tmp_path, TRAIN[::12])
@@ -114,10 +134,8 @@ def test_a_killed_process_is_restarted_and_the_run_resumes(tmp_path):
 
     def start(name):
         """Two machines, each with its own torchrun and its own cache."""
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            endpoint = f"--rdzv-endpoint=127.0.0.1:{probe.getsockname()[1]}"
         arguments = script, "train", corpus, "-o", tmp_path / name, *options(TINY)
-        layout = "--nnodes=2", "--max-restarts=3", endpoint
+        layout = *two_machines(), "--max-restarts=3"
         return [torchrun(*arguments, layout=layout, SENONE_CACHE=str(tmp_path / m)) for m in "ab"]
 
     for machine in start("unbroken.senone"):

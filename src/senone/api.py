@@ -17,7 +17,6 @@ from senone.lm import read_lm
 from senone.model import Model
 from senone.modelfile import as_model, check_replaceable, save
 from senone.numerals import check_language
-from senone.parallel import launched
 from senone.progress import Track, quietly
 from senone.pronouncer import Pronouncer
 from senone.screening import Findings, Screening
@@ -90,45 +89,45 @@ def train(
     if not 0 <= seed < 1 << 63:
         raise SenoneError(f"The seed {seed} is out of range. Give a whole number from 0 up.")
     check_language(language)
-    start = None if init is None else as_model(init)
-    utterances = read_corpus(corpus, encoding, tiers=tiers)
-    noises, extra = (
-        read_corpus(own, encoding, transcripts=False) for own in (noise, untranscribed)
-    )
-    labels = read_corpus(machine_labels, encoding, by_machine=True)
-    if start or any(utterance.machine is None for utterance in utterances):
-        labels += [utterance for utterance in utterances if utterance.machine]
-        utterances = [utterance for utterance in utterances if not utterance.machine]
-    elif not utterances:  # Machine labels are all there is, so they stand in for transcripts.
-        utterances, labels = labels, []
-    if not start and utterances and all(utterance.machine for utterance in utterances):
-        utterances = [u for u in utterances if u.text and is_confident(u, chosen.filter)]
-        _log.info("There are only machine labels: %d pass the filter.", len(utterances))
-        if not utterances:
-            raise SenoneError("No machine label is confident enough. Lower filter.utterance.")
-    extra, labels = (list(without(own, utterances)) for own in (extra, labels))
-    if not (utterances or (start and (labels or (extra and chosen.multitask.rounds)))):
-        raise SenoneError("There is no corpus to train on. Give a folder or a manifest.")
-    if grammar is not None and not extra:
-        raise SenoneError(
-            "A grammar guides only the labelling of --untranscribed audio. Give some."
+    with joined(track) as team:  # First, so that one machine's missing file stops the others.
+        start = None if init is None else as_model(init)
+        utterances = read_corpus(corpus, encoding, tiers=tiers)
+        noises, extra = (
+            read_corpus(own, encoding, transcripts=False) for own in (noise, untranscribed)
         )
-    entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
-    if start:
-        chosen.check_fits(start)
-        entries, language = _extend(start, entries), language or start.language
-    if output is not None and not launched("RANK"):
-        check_replaceable(output)
-        check_writable(output)
-    inputs = material.Inputs(
-        utterances,
-        entries,
-        None if lm is None else read_lm(lm, entries.entries, encoding, language),
-        *(noises, extra, labels, start),
-        None if grammar is None else read_grammar(grammar, entries.entries, language, encoding),
-        *(language, chosen.filter),
-    )
-    with joined(track) as team:
+        labels = read_corpus(machine_labels, encoding, by_machine=True)
+        if start or any(utterance.machine is None for utterance in utterances):
+            labels += [utterance for utterance in utterances if utterance.machine]
+            utterances = [utterance for utterance in utterances if not utterance.machine]
+        elif not utterances:  # Machine labels are all there is, so they stand in for transcripts.
+            utterances, labels = labels, []
+        if not start and utterances and all(utterance.machine for utterance in utterances):
+            utterances = [u for u in utterances if u.text and is_confident(u, chosen.filter)]
+            _log.info("There are only machine labels: %d pass the filter.", len(utterances))
+            if not utterances:
+                raise SenoneError("No machine label is confident enough. Lower filter.utterance.")
+        extra, labels = (list(without(own, utterances)) for own in (extra, labels))
+        if not (utterances or (start and (labels or (extra and chosen.multitask.rounds)))):
+            raise SenoneError("There is no corpus to train on. Give a folder or a manifest.")
+        if grammar is not None and not extra:
+            raise SenoneError(
+                "A grammar guides only the labelling of --untranscribed audio. Give some."
+            )
+        entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
+        if start:
+            chosen.check_fits(start)
+            entries, language = _extend(start, entries), language or start.language
+        if output is not None and not team.rank:
+            check_replaceable(output)
+            check_writable(output)
+        inputs = material.Inputs(
+            utterances,
+            entries,
+            None if lm is None else read_lm(lm, entries.entries, encoding, language),
+            *(noises, extra, labels, start),
+            None if grammar is None else read_grammar(grammar, entries.entries, language, encoding),
+            *(language, chosen.filter),
+        )
         if team.size > 1:
             team.check_same((source_code("**/*.py"), chosen, seed), "versions or settings")
             team.check_same(inputs.digest(), "inputs")

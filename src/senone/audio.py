@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from senone.arrays import Floats, Ints
 from senone.errors import SenoneError
 from senone.files import naming
-from senone.jit import kernel
+from senone.jit import inline, kernel
 from senone.pcm import MAX_CHANNELS
 
 # Codecs that we lack are listed too, so that such files are reported and not overlooked.
@@ -34,7 +34,7 @@ _BLOCK = 1 << 16
 _UNKNOWN_LENGTH = 1 << 48
 _QUIET, _FAINTEST = 2.0**-6, 2.0**-24
 _FULL_SCALE = 1 << 15
-_OPPOSITE = 10
+_OPPOSITE, _FORGETTING, _NOT_SUBNORMAL = 10, 2.0**-14, 1e-30
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Converter:
         _check_rate(source_rate, "the audio")
         self._resampler = soxr.ResampleStream(source_rate, rate, 1) if source_rate != rate else None
         self._gain = np.float32(gain)
-        self._energies = np.zeros(2)
+        self._recent = np.zeros(4)
 
     def push(self, samples: NDArray[Any]) -> Iterator[Ints]:
         _check_array(samples)
@@ -119,7 +119,7 @@ class Converter:
             return
         for block in _floats(samples):
             channels = np.ascontiguousarray(block).reshape(len(block), -1)
-            mono = _mix_down(channels, self._gain, self._energies)
+            mono = _mix_down(channels, self._gain, self._recent)
             yield _to_int16(self._resampler.resample_chunk(mono) if self._resampler else mono)
 
     def finish(self) -> Iterator[Ints]:
@@ -133,13 +133,13 @@ class Converter:
 
 
 @kernel
-def _mix_down(block: Floats, gain: np.float32, energies: Floats) -> Floats:
+def _mix_down(block: Floats, gain: np.float32, recent: Floats) -> Floats:
     """A balanced microphone in a stereo socket gives two opposite channels, whose mean is silence.
 
-    `energies` are those of the channels' sum and difference so far.
+    `recent` holds the running means of the channels' sum and difference, and then their variances.
     """
     mono, channels = np.empty(len(block), np.float32), block.shape[1]
-    together, opposed = energies[0], energies[1]
+    mean_sum, mean_difference, together, opposed = recent[0], recent[1], recent[2], recent[3]
     for time in range(len(block)):
         total = value = np.float32(0)
         for channel in range(channels):
@@ -149,11 +149,19 @@ def _mix_down(block: Floats, gain: np.float32, energies: Floats) -> Floats:
             total += value
         if channels == 2:
             difference = total - value - value
-            together, opposed = together + total * total, opposed + difference * difference
+            mean_sum, together = _follow(total, mean_sum, together)
+            mean_difference, opposed = _follow(difference, mean_difference, opposed)
             total = difference if opposed > _OPPOSITE * together else total
         mono[time] = total / np.float32(channels)
-    energies[0], energies[1] = together, opposed
+    recent[0], recent[1], recent[2], recent[3] = mean_sum, mean_difference, together, opposed
     return mono
+
+
+@inline
+def _follow(value: np.float32, mean: float, variance: float) -> tuple[float, float]:
+    change = float(value) + _NOT_SUBNORMAL - mean
+    variance += _FORGETTING * (change * change + _NOT_SUBNORMAL - variance)
+    return mean + _FORGETTING * change, variance
 
 
 def from_array(samples: NDArray[Any], source_rate: int, rate: int) -> Iterator[Ints]:

@@ -6,17 +6,18 @@ import io
 import os
 import signal
 import sys
+import threading
 
 from senone.cli import learning, using  # noqa: F401 (they add their commands)
 from senone.cli.options import app
 from senone.cli.terminal import show_messages
 from senone.errors import SenoneError
 
+_START_UP_SECONDS = 2
+
 
 def main() -> None:
-    # Start-up makes many objects and no garbage. Looking for some takes a quarter of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    _put_off_collection()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -29,3 +30,12 @@ def main() -> None:
         app(prog_name="senone")
     except (SenoneError, OSError) as error:
         sys.exit(f"error: {error}")
+
+
+def _put_off_collection() -> None:
+    """Start-up makes many objects and no garbage. Looking for it takes a quarter of a short run."""
+    resume = threading.Timer(_START_UP_SECONDS, gc.set_threshold, gc.get_threshold())
+    gc.set_threshold(200_000)
+    resume.daemon = True
+    resume.start()
+    atexit.register(gc.freeze)

@@ -18,6 +18,8 @@ class _Handler(logging.Handler):
 def show_messages() -> None:
     logger = logging.getLogger("senone")
     logger.setLevel(logging.ERROR if launched("RANK") else logging.INFO)  # One speaks for all.
+    for own in ("senone.device", "senone.training.checkpoints"):  # These differ between machines.
+        logging.getLogger(own).setLevel(min(logger.level, logging.WARNING))
     logger.addHandler(_Handler())
 
 

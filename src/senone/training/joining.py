@@ -38,11 +38,14 @@ def joined(track: Track) -> Iterator[Team]:
             group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
         else:
             _connect("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-        cleanup.callback(distributed.destroy_process_group, group)
+        if device.type == "cpu":
+            cleanup.callback(distributed.destroy_process_group, group)
         rank = distributed.get_rank()
         team = Team(quietly if rank else track, device, rank, size, not local_rank, group)
         team.check_same(device.type, "kinds of device")
         yield team
+        if device.type != "cpu":  # After a failure, NCCL would wait here for the others.
+            distributed.destroy_process_group(group)
 
 
 @contextmanager

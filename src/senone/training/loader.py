@@ -1,5 +1,6 @@
 """Brings one process's part of a pass to the network's device."""
 
+import multiprocessing
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -19,6 +20,8 @@ from senone.training.network import FloatNetwork
 from senone.training.team import ALONE, Team
 
 _MOST_WORKERS, _MOST_AHEAD = 8, 128
+# A pass waits while the workers make their first batches, so even a small corpus is divided.
+_STEPS_PER_WORKER = SHUFFLED_STEPS // _MOST_WORKERS
 
 
 class Data(NamedTuple):
@@ -101,10 +104,10 @@ def feed(
 
 def _worker_count(device: torch.device, steps: int) -> int:
     """A GPU learns faster than one core augments. Only a fork shares the corpus without a copy."""
-    if device.type == "cpu" or sys.platform != "linux":
+    if device.type == "cpu" or sys.platform != "linux" or multiprocessing.current_process().daemon:
         return 0
     spare = core_count() // max(launched("LOCAL_WORLD_SIZE"), 1) - 1
-    return max(min(spare, _MOST_WORKERS, steps // SHUFFLED_STEPS + 1), 0)
+    return max(min(spare, _MOST_WORKERS, steps // _STEPS_PER_WORKER + 1), 0)
 
 
 class _Shards(IterableDataset[Example]):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from senone.network import NetworkStream, pack, stack_frames
 from senone.training.fitting import seeded
-from senone.training.network import FloatNetwork
+from senone.training.network import Affine, FloatNetwork
 from senone.training.quantize import quantize
 from senone.training.recipe import QuantizeSettings, load_recipe
 
@@ -75,3 +75,15 @@ def test_gradients_pass_straight_through_the_rounding():
         for rounding in (None, QuantizeSettings(k=5))
     ]
     assert torch.cosine_similarity(*(gradient.flatten() for (gradient,) in gradients), dim=0) > 0.9
+
+
+@pytest.mark.parametrize(("context", "steps"), [(1, 9), (3, 2)])
+def test_splicing_and_convolving_agree(monkeypatch, context, steps):
+    torch.manual_seed(0)
+    layer, inputs = Affine(5, context, 4, normalize=False), torch.randn(3, steps, 5)
+    results = []
+    for splices in (False, True):
+        monkeypatch.setattr("senone.training.network._CONVOLVES_SLOWLY", splices)
+        net = layer(inputs.requires_grad_(), layer.weight, layer.bias)
+        results.append((net, *torch.autograd.grad(net.square().sum(), (inputs, layer.weight))))
+    torch.testing.assert_close(*results)

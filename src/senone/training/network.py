@@ -14,6 +14,8 @@ from senone.training.curvature import best_deviation, weight_deviation
 from senone.training.recipe import NetworkSettings, QuantizeSettings
 
 _CLIP_GAIN = 0.4  # Of a normalised net input at first: few units then pass the top of the clip.
+# There, torch finds a convolution's weight gradient at half the speed of a matrix product's.
+_CONVOLVES_SLOWLY = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 class Affine(nn.Module):
@@ -33,8 +35,8 @@ class Affine(nn.Module):
     def forward(self, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         """`inputs` has shape (rows, steps, width), and may have been spliced already."""
         weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
-        if inputs.shape[2] == weight.shape[1]:
-            net = functional.linear(inputs, weight, bias)
+        if inputs.shape[2] == weight.shape[1] or (inputs.is_cpu and _CONVOLVES_SLOWLY):
+            net = functional.linear(self.splice(inputs), weight, bias)
         else:  # With channels last, a convolution splices without copying.
             image = inputs.unsqueeze(1).permute(0, 3, 1, 2)
             filters = weight.view(len(weight), 1, -1, inputs.shape[2]).permute(0, 3, 1, 2)
@@ -46,7 +48,8 @@ class Affine(nn.Module):
         if inputs.shape[2] == self.weight.shape[1]:
             return inputs
         padded = functional.pad(inputs, (0, 0, self.context, self.context))
-        return padded.unfold(1, 2 * self.context + 1, 1).transpose(2, 3).flatten(2)
+        shifts = range(2 * self.context + 1)
+        return torch.cat([padded.narrow(1, shift, inputs.shape[1]) for shift in shifts], 2)
 
     @torch.no_grad()
     def set_bias(self, bias: Tensor, sample: Tensor) -> None:

@@ -80,7 +80,8 @@ def _transform(
     for first in range(0, count, _LANES):
         _differentiate(samples, first * hop, hop, differences)
         shift = _pack(differences, hop, reversed_bits, packed)
-        _fft(packed, cosines, sines)
+        _begin_fft(packed, shift)
+        _finish_fft(packed, cosines, sines)
         _unpack(packed, cosines, sines, spectrum)
         _sum_bands(spectrum, rising_band, rising_weight, energies)
         for at in range(_LANES, (bands + 1) * _LANES, _LANES):
@@ -106,7 +107,7 @@ def _differentiate(samples: Ints, start: int, hop: int, differences: Ints) -> No
 
 @inline
 def _pack(differences: Ints, hop: int, reversed_bits: Ints, packed: Ints) -> Vector:
-    """Pair samples as complex numbers in FFT order, and scale them. Returns the left shift.
+    """Pair samples as complex numbers in FFT order. Returns the left shift that suits them.
 
     No value in an FFT exceeds the sum of its inputs' magnitudes. Holding that sum under
     2^_SUM_BITS, less an eighth for rounding, keeps every product within 32 bits.
@@ -120,17 +121,35 @@ def _pack(differences: Ints, hop: int, reversed_bits: Ints, packed: Ints) -> Vec
         row += 1
         if row == hop:
             row, column = 0, column + 1
-    shift = splat(_SUM_BITS, _LANES) - bit_length(total + (total >> 3))
-    up = maximum(shift, 0)
-    for at in range(0, len(packed), _LANES):
-        store(packed, at, (load(packed, at, _LANES) << up) >> (up - shift))
-    return shift
+    return splat(_SUM_BITS, _LANES) - bit_length(total + (total >> 3))
 
 
 @inline
-def _fft(data: Ints, cosines: Ints, sines: Ints) -> None:
+def _begin_fft(data: Ints, shift: Vector) -> None:
+    """Scale, and do the first two stages, whose rotations are by right angles."""
+    up = maximum(shift, 0)
+    down = up - shift
+    for at in range(0, len(data) // _COMPLEX, 4):
+        a, b, c, d = _scaled_sums(data, at, up, down)
+        e, f, g, h = _scaled_sums(data, at + 2, up, down)
+        _put(data, at, a + e, b + f)
+        _put(data, at + 1, c + h, d - g)
+        _put(data, at + 2, a - e, b - f)
+        _put(data, at + 3, c - h, d + g)
+
+
+@inline
+def _scaled_sums(data: Ints, at: int, up: Vector, down: Vector) -> tuple[Vector, ...]:
+    """The sum of two complex numbers, and their difference."""
+    (a, b), (c, d) = _get(data, at), _get(data, at + 1)
+    a, b, c, d = a << up >> down, b << up >> down, c << up >> down, d << up >> down
+    return a + c, b + d, a - c, b - d
+
+
+@inline
+def _finish_fft(data: Ints, cosines: Ints, sines: Ints) -> None:
     size = len(cosines)
-    half, step = 1, size
+    half, step = 4, size >> 2
     while half < size:
         for group in range(0, size, 2 * half):
             for offset in range(half):

@@ -46,10 +46,7 @@ def ways_to_say(number: int | Decimal, language: str | None) -> list[str]:
         with contextlib.suppress(RbnfError, ValueError):
             forms = engine.format_number(number)
             spelt = (forms.text, *forms.text_by_ruleset.values())
-            # For some languages the library reads any fraction as zero.
-            zero = engine.format_number(0).text if number % 1 and "0" not in str(number) else "?"
-            if zero not in forms.text:
-                return list(dict.fromkeys(own.replace("-", " ") for own in spelt))
+            return list(dict.fromkeys(own.replace("-", " ") for own in spelt))
     return []
 
 

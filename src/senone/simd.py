@@ -48,6 +48,11 @@ def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
     return shuffle(builder, single, [0] * lanes)
 
 
+def mask_bits(builder: Any, mask: Any) -> Any:
+    """A comparison of up to 64 lanes, as an integer with a bit for each."""
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), I64)
+
+
 def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
@@ -179,10 +184,7 @@ def lanes_within(typing: Any, vector: Any, limit: Any) -> tuple[Any, Emitter]:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         limits = broadcast(builder, arguments[1], vector.lanes)
-        bits = builder.bitcast(
-            builder.icmp_signed("<=", arguments[0], limits), ir.IntType(vector.lanes)
-        )
-        return builder.zext(bits, I64)
+        return mask_bits(builder, builder.icmp_signed("<=", arguments[0], limits))
 
     return types.int64(vector, types.int32), emit
 

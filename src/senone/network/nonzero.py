@@ -8,7 +8,18 @@ from numba import types
 from numba.core import cgutils
 
 from senone.network.dot import INSTRUCTIONS
-from senone.simd import I8, I32, I64, Arguments, Emitter, broadcast, call, emitted, shuffle
+from senone.simd import (
+    I8,
+    I32,
+    I64,
+    Arguments,
+    Emitter,
+    broadcast,
+    call,
+    emitted,
+    mask_bits,
+    shuffle,
+)
 
 SCAN = 16  # Inputs searched at once.
 _BYTES = ir.VectorType(I8, SCAN)
@@ -22,10 +33,6 @@ def _offsets(builder: Any, first: Any, pitch: Any, places: Any) -> Any:
     return builder.add(first, builder.mul(pitch, places))
 
 
-def _bits(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(SCAN)), I64)
-
-
 def _compressed(builder: Any, scanned: Any, first: Any, pitch: Any) -> _Found:
     wide, mask = ir.VectorType(I32, SCAN), builder.icmp_signed("!=", scanned, _BYTES(None))
     rows = _offsets(builder, first, pitch, wide([*range(SCAN)]))
@@ -33,7 +40,7 @@ def _compressed(builder: Any, scanned: Any, first: Any, pitch: Any) -> _Found:
         call(builder, "llvm.x86.avx512.mask.compress.v16i32", wide, own, wide(None), mask)
         for own in (builder.zext(scanned, wide), rows)
     )
-    yield builder.trunc(values, _BYTES), offsets, builder.ctpop(_bits(builder, mask))
+    yield builder.trunc(values, _BYTES), offsets, builder.ctpop(mask_bits(builder, mask))
 
 
 def _looked_up(builder: Any, scanned: Any, first: Any, pitch: Any) -> _Found:
@@ -42,7 +49,7 @@ def _looked_up(builder: Any, scanned: Any, first: Any, pitch: Any) -> _Found:
     rows = [sorted(range(8), key=lambda place: ~bits >> place & 1) for bits in range(256)]
     table = ir.ArrayType(eight, len(rows))([*map(eight, rows)])
     table = cgutils.global_constant(builder, "set_bits", table)
-    mask = _bits(builder, builder.icmp_signed("!=", scanned, _BYTES(None)))
+    mask = mask_bits(builder, builder.icmp_signed("!=", scanned, _BYTES(None)))
     for start in (0, 8):
         bits = builder.and_(builder.lshr(mask, I64(start)), I64(255))
         places = builder.add(builder.load(builder.gep(table, [I64(0), bits])), eight([start] * 8))

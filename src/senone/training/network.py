@@ -14,7 +14,7 @@ from senone.training.curvature import best_deviation, weight_deviation
 from senone.training.recipe import NetworkSettings, QuantizeSettings
 
 _CLIP_GAIN = 0.4  # Of a normalised net input at first: few units then pass the top of the clip.
-# There, torch finds a convolution's weight gradient at half the speed of a matrix product's.
+# With AVX2, torch finds a convolution's weight gradient at half the speed of a matrix product's.
 _CONVOLVES_SLOWLY = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 

@@ -12,19 +12,18 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import CORPORA, corpus, header, read_samples, row
+from common import CORPORA, aligned, corpus, header, read_samples, row
 
 import senone
 from senone.corpus import read_corpus
-from senone.graphcache import language_of
+from senone.corpus.validation import read_frames
+from senone.decoding.graph_cache import graph_of
+from senone.features import Normalizer
 from senone.network import stack_frames
-from senone.screening import read_frames
-from senone.training import pipeline
-from senone.training.dataset import Recording
-from senone.training.heldout import Evaluation
-from senone.training.material import gather
+from senone.training.data.dataset import Recording
+from senone.training.distributed import Workers
 from senone.training.recipe import load_recipe
-from senone.training.team import ALONE
+from senone.training.tuning import Evaluation
 
 
 def float_wer_and_zeros(trained, test, rounding):
@@ -35,16 +34,17 @@ def float_wer_and_zeros(trained, test, rounding):
         Recording(u.name, u.speaker, u.text.split(), [], read_frames(u.clip, rate))
         for u in read_corpus(test)
     ]
-    evaluation = Evaluation(recordings, model.front_end, language_of(model))
-    scores = evaluation.float_scores(trained.twin, network)
+    twin = trained.state.network
+    evaluation = Evaluation(recordings, model, graph_of(model), Workers(), twin)
     zeros = units = 0
-    for features in evaluation.features:
+    for recording in recordings:
+        features = Normalizer(model.front_end.shape).push(recording.frames)
         inputs = torch.tensor(stack_frames(features, network.stride)[None]).float()
         with torch.no_grad():
-            _, hidden = trained.twin(inputs, torch.ones(inputs.shape[:2], dtype=bool), rounding)
+            _, hidden = twin(inputs, torch.ones(inputs.shape[:2], dtype=bool), rounding)
         zeros += sum(int((layer == 0).sum()) for layer in hidden)
         units += sum(layer.numel() for layer in hidden)
-    return evaluation.score(scores, network, model.decoding).wer, zeros / units
+    return evaluation.score(model.decoding).wer, zeros / units
 
 
 def words_from_non_speech(recognizer, data):
@@ -85,9 +85,9 @@ def main():
         wall, cpu = time.perf_counter(), time.process_time()
         inputs, test = corpus(options.data, options.corpus)
         if options.hours:
-            inputs = inputs._replace(utterances=subset(inputs.utterances, options.hours))
-        with gather(inputs, seed, ALONE) as material:
-            trained = pipeline.build(material, recipe, seed, ALONE)
+            inputs = inputs._replace(transcribed=subset(inputs.transcribed, options.hours))
+        with aligned(inputs, seed) as (_, _, train):
+            trained = train(recipe)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         with tempfile.TemporaryDirectory() as folder:

@@ -21,7 +21,7 @@ import soxr
 from common import header, read_samples, row
 
 from senone.corpus import read_corpus
-from senone.textgrid import parse_textgrid
+from senone.formats.textgrid import parse_textgrid
 
 RATE = 16000
 VOICES = [f"en-us+{name}" for name in ("m1", "m2", "m3", "m4", "f1", "f2", "f3", "f4")]

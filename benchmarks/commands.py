@@ -10,9 +10,9 @@ import numpy as np
 from common import header, read_samples, row
 
 import senone
-from senone.audio import Clip
+from senone.audio.clips import Clip
 from senone.corpus import read_corpus
-from senone.scoring import score_intents
+from senone.scoring.wer import score_intents
 
 RATE = 16000
 # The same orders are near misses to a grammar in which their drink has another name.

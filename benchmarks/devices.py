@@ -1,17 +1,20 @@
 """Memory and instruction counts of an exported recogniser, under emulation, on one coffee order."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from common import header, read_samples, row
-from emulator import CORES, Board
 
 import senone
 from senone.corpus import read_corpus
 from senone.features import FeatureStream
 from senone.network import NetworkStream, pack
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from helpers.emulator import CORES, Board
 
 STEPS = 6  # On which layers are counted.
 

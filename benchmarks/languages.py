@@ -15,7 +15,7 @@ import numpy as np
 from common import header, row
 
 import senone
-from senone.files import read_lines
+from senone.base.files import read_lines
 
 
 def russian(root):

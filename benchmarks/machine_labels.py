@@ -9,26 +9,28 @@ chosen, and on `dev`.
 import argparse
 import logging
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import corpus, header, row
+from common import aligned, corpus, header, row
 
 import senone
-from senone import graphcache
-from senone.confidence import chances
-from senone.corpus import read_corpus
-from senone.screening import read_frames
-from senone.training import pipeline
-from senone.training.attempt import Attempt
-from senone.training.checkpoints import NO_CHECKPOINTS
-from senone.training.dataset import Recording
-from senone.training.fitting import seeded
-from senone.training.heldout import Evaluation
-from senone.training.material import gather
-from senone.training.quantize import quantize
+from senone.corpus import MachineLabel, read_corpus
+from senone.corpus.validation import read_frames
+from senone.decoding import graph_cache
+from senone.search.confidence import chances
+from senone.training.assembly import shared_parts
+from senone.training.data.dataset import Recording
+from senone.training.data.split import Split
+from senone.training.distributed import Workers
+from senone.training.nnet.quantize import quantize
+from senone.training.pipeline import finish, train_candidate
+from senone.training.pseudo_labels import pseudo_label
 from senone.training.recipe import load_recipe
-from senone.training.team import ALONE
+from senone.training.run import Run
+from senone.training.transfer import FROM_NOTHING
+from senone.training.tuning import Evaluation
 
 BRIEF = {"network.width": 192, "finetune.passes": 6, "finetune.batch_size": 1536, "held_out": 0}
 NO_FILTER = {"filter.utterance": 0, "filter.word": 0}
@@ -64,36 +66,37 @@ class Tests:
         self.sets = recordings("extra", 3), recordings("dev", 1)
         self.started = time.process_time()
 
-    def report(self, name, model, language=None, network=None, confidence=False):
+    def report(self, name, model, graph=None, confidence=False):
         seconds = time.process_time() - self.started
-        language, network = language or graphcache.language_of(model), network or model.network
+        graph = graph or graph_cache.graph_of(model)
         cells = []
-        for own in self.sets:
-            evaluation = Evaluation(own, model.front_end, language)
-            scores = evaluation.integer_scores(network)
-            cells.append(f"{evaluation.score(scores, network, model.decoding).wer:.2f}")
+        for recordings in self.sets:
+            evaluation = Evaluation(recordings, model, graph, Workers())
+            cells.append(f"{evaluation.score(model.decoding).wer:.2f}")
         row(name, f"{model.provenance.machine_seconds / 3600:.2f}", *cells, round(seconds))
         if confidence:
-            evidence, right = evaluation.evidence(scores, network, model.decoding)
+            evidence, right = evaluation.evidence(model.decoding)
             sure = chances(evidence, model.decoding.confidence)
             area, error = area_under_roc(sure, right), calibration_error(sure, right)
             print(f"Confidence on dev: area under ROC {area:.3f}, calibration error {error:.3f}")
         self.started = time.process_time()
 
 
-def student(name, material, teacher, settings, tests):
+def student(name, data, alignments, teacher, settings, tests):
     recipe = load_recipe("default", BRIEF | {"multitask.rounds": 1} | settings)
-    with seeded(0) as rng:
-        plan = pipeline.make_plan(material, recipe, 0, rng, ALONE)
-        labels = pipeline.admitted_labels(plan, teacher)
-        attempt = Attempt(plan, labels, None, NO_CHECKPOINTS)
-        model = attempt.finish()
+    with Run().seeded() as run:
+        split = Split(alignments)
+        parts = shared_parts(data, split, FROM_NOTHING, run.group)
+        labels = pseudo_label(data, teacher, None, recipe, run.workers)
+        _, model, graph, _, (state, *_) = finish(
+            train_candidate(1, data, parts, split, labels, FROM_NOTHING, recipe, run)
+        )
     if recipe.multitask.method == "pooled":
-        tests.report(name, model, attempt.language)
+        tests.report(name, model, graph)
     else:
         for output in ("merge", "discard"):
-            network = quantize(attempt.fit.learner.folded(output), recipe.quantize)
-            tests.report(f"{name}, {output}", model, attempt.language, network)
+            network = quantize(state.learner.folded(output), recipe.quantize)
+            tests.report(f"{name}, {output}", replace(model, network=network), graph)
 
 
 def main():
@@ -106,29 +109,31 @@ def main():
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     folder = options.data / "librispeech"
     everything, _ = corpus(options.data, "librispeech")
-    small = everything._replace(utterances=read_corpus(folder / "train-small.jsonl"))
+    small = everything._replace(transcribed=read_corpus(folder / "train-small.jsonl"))
     both = small._replace(untranscribed=read_corpus(folder / "train-rest-untranscribed.jsonl"))
     tests = Tests(folder)
     header("training", "machine hours kept", "WER on extra", "WER on dev", "CPU s")
     if options.job != "table":
-        with gather(small if options.job == "small" else both, 0, ALONE) as material:
-            model = pipeline.build(material, load_recipe(), 0, ALONE).model
+        with aligned(small if options.job == "small" else both) as (_, _, train):
+            model = train(load_recipe()).model
         senone.save(model, options.folder / f"{options.job}.senone")
         tests.report(options.job, model, confidence=True)
         return
     teacher = senone.load(options.folder / "small.senone")
-    with gather(both, 0, ALONE) as material:
+    with aligned(both) as (data, alignments, _):
         for name, settings in WAYS.items():
-            student(name, material, teacher, settings, tests)
+            student(name, data, alignments, teacher, settings, tests)
         for name in list(WAYS)[:2]:
-            student(f"{name}, no filter", material, teacher, WAYS[name] | NO_FILTER, tests)
+            student(f"{name}, no filter", data, alignments, teacher, WAYS[name] | NO_FILTER, tests)
     # The true transcripts go the same way as a teacher's, so that only the words differ.
-    known = {utterance.clip for utterance in small.utterances}
+    known = {utterance.clip for utterance in small.transcribed}
     sources = {path.stem: read_corpus(path, by_machine=True) for path in options.labels}
-    sources["fully transcribed"] = [u for u in everything.utterances if u.clip not in known]
+    sources["fully transcribed"] = [
+        replace(u, machine=MachineLabel()) for u in everything.transcribed if u.clip not in known
+    ]
     for name, labels in sources.items():
-        with gather(small._replace(machine_labels=labels), 0, ALONE) as material:
-            student(name, material, teacher, WAYS["pooled into one task"], tests)
+        with aligned(small._replace(machine_labelled=labels)) as (data, alignments, _):
+            student(name, data, alignments, teacher, WAYS["pooled into one task"], tests)
 
 
 if __name__ == "__main__":

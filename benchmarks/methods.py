@@ -13,20 +13,17 @@ from pathlib import Path
 import numpy as np
 import plots
 import torch
-from common import corpus
+from common import aligned, corpus
 from msgspec.structs import replace
 
 import senone
-from senone.device import fastest_dtype
+from senone.base.device import fastest_dtype
 from senone.features import Normalizer
-from senone.training import pipeline
-from senone.training.cepstra import Cepstra
-from senone.training.fitting import seeded
-from senone.training.material import gather
-from senone.training.quantize import quantize
-from senone.training.rbm import RBM
+from senone.training.gmm.mfcc import Cepstra
+from senone.training.nnet.quantize import quantize
+from senone.training.nnet.rbm import RBM
 from senone.training.recipe import load_recipe
-from senone.training.team import ALONE
+from senone.training.run import Run
 
 SEEDS = (0, 1, 2)
 # The sizes of the paper's experiment.
@@ -41,19 +38,20 @@ SCHEMES = {
 
 
 class Studies:
-    def __init__(self, material, test, record):
-        self.material, self.test, self.record = material, test, record
+    def __init__(self, alignments, train, test, record):
+        self.recordings = [recording for recording, _ in alignments]
+        self.train, self.test, self.record = train, test, record
         self.classic = cache(self._classic)
 
     def _classic(self, seed, *settings):
         recipe = load_recipe("classic", {"tree.senones": 422} | dict(settings))
-        return pipeline.build(self.material, recipe, seed, ALONE)
+        return self.train(recipe, seed)
 
     def wer(self, model):
         return senone.Recognizer(model).evaluate(self.test).wer
 
     def initialisation(self, seed):
-        recordings = [recording for recording, _ in self.material.aligned]
+        recordings = self.recordings
         cepstra = Cepstra(recordings, coefficients=17)
         frames = np.concatenate([cepstra(recording)[:, :FEATURES] for recording in recordings])
         frames = (frames - frames.mean(axis=0)) / frames.std(axis=0)
@@ -62,7 +60,7 @@ class Studies:
         batches = visible.to(fastest_dtype(visible.device)).split(BATCH)
 
         def curve(rate, deviation):
-            with seeded(seed):
+            with Run(seed).seeded():
                 machine = RBM.starting_from(
                     deviation * torch.randn(HIDDEN, FEATURES * WINDOW), True
                 )
@@ -107,13 +105,14 @@ class Studies:
         def run(scheme, k, when):
             changes = {"activations": scheme, "k": k, "rounding": when}
             during = [(f"quantize.{key}", value) for key, value in changes.items()]
-            model, twin, *_ = (
+            model, state, *_ = (
                 self._classic(seed, *during) if when == "during" else self.classic(seed)
             )
+            twin = state.network
             settings = replace(load_recipe("classic").quantize, **changes)
             model = dataclasses.replace(model, network=quantize(twin, settings))
             frames = np.concatenate(
-                [r.frames for r in [recording for recording, _ in self.material.aligned][::30]]
+                [recording.read_frames() for recording in self.recordings[::30]]
             )
             inputs = torch.tensor(Normalizer(model.front_end.shape).push(frames)[None]).float()
             with torch.no_grad():
@@ -164,8 +163,8 @@ def main():
                 print(line, file=file)
 
     inputs, test = corpus(options.data, "an4")
-    with gather(inputs, 0, ALONE) as material:
-        studies = Studies(material, test, record)
+    with aligned(inputs) as (_, alignments, train):
+        studies = Studies(alignments, train, test, record)
         for name in options.studies:
             for seed in SEEDS:
                 getattr(studies, name)(seed)

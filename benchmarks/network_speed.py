@@ -9,8 +9,8 @@ from llvmlite.binding import get_host_cpu_features
 from network_peers import PEERS
 from timing import have, race
 
+from senone.base.fixedpoint import Levels
 from senone.features import FeatureStream
-from senone.fixedpoint import Levels
 from senone.graph.arcs import SENONE
 from senone.network import Layer, Network, NetworkStream, Tap, pack
 from senone.search.pools import STATE

@@ -9,7 +9,7 @@ from timing import run
 
 import senone
 from senone.grammar import read_grammar
-from senone.pronouncer import Pronouncer
+from senone.lexicon.pronouncer import Pronouncer
 
 _FAST = {"fwdflat": False, "beam": 1e-30, "pbeam": 1e-30, "wbeam": 1e-20, "topn": 2, "ds": 2}
 

@@ -14,7 +14,7 @@ import numpy as np
 import senone
 from senone.lm import Grams, NGram
 
-MODELS = Path(senone.__file__).parent / "models"
+MODELS = Path(senone.__file__).parent / "model" / "bundled"
 NOISY = {
     "augment.noise": 0.6,
     "augment.reverberation": 0.3,

@@ -1,30 +1,13 @@
 import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from builders import read_samples
+from helpers.builders import read_samples
+from helpers.environment import QUICK, ROOT, SAMPLE, require
 
 import senone
 from senone.corpus import read_corpus
 
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # As the command line does.
-
-ROOT = Path(__file__).parent.parent
-SAMPLE = Path(senone.__file__).parent / "sample"
-QUICK = {"finetune.passes": 10, "network.layers": 3, "network.width": 128}
-
-
-def require(present, reason):
-    """Skip for want of data or a system package, except in CI, which must have them."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
-def run_cli(*arguments, **options):
-    command = [sys.executable, "-m", "senone", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 @pytest.fixture(scope="session", autouse=True)

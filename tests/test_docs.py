@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from conftest import ROOT
+from helpers.environment import ROOT
 
 from senone.grammar import read_grammar
 from senone.training.recipe import Recipe, load_recipe

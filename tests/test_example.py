@@ -3,8 +3,8 @@ import sys
 
 import kaldiio
 import numpy as np
-from conftest import ROOT
-from test_pretraining import blobs
+from helpers.builders import blobs
+from helpers.environment import ROOT
 
 
 def test_training_from_kaldi_archives(tmp_path):

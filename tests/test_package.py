@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT, SAMPLE
+from helpers.environment import ROOT, SAMPLE
 
 
 def run(*command, **options):
@@ -66,10 +66,13 @@ def test_the_bundled_models_work_straight_after_installing(installed, data):
             "transcribe", name, order, "--grammar", coffee / "coffee.yaml", "--format=jsonl"
         )
         assert json.loads(done.stdout)["intent"] == "orderDrink"
-        assert next(folder.glob(f"venv/**/senone/models/{name}.senone")).stat().st_size < 6_000_000
+        assert (
+            next(folder.glob(f"venv/**/senone/model/bundled/{name}.senone")).stat().st_size
+            < 6_000_000
+        )
     assert senone("export", name, "--grammar", coffee / "coffee.yaml", "-o", "c").returncode == 0
     assert (folder / "c" / "Makefile").is_file()
-    assert next(folder.glob("venv/**/senone/models/NOTICE")).is_file()
+    assert next(folder.glob("venv/**/senone/model/bundled/NOTICE")).is_file()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the cache folders of Linux")
@@ -77,7 +80,7 @@ def test_the_bundled_models_work_straight_after_installing(installed, data):
 def test_kernels_are_kept_though_the_package_cannot_be_written(tmp_path, variable):
     """A file where a folder must go stops even the superuser."""
     package, blocked = tmp_path / "senone", tmp_path / "blocked"
-    shutil.copytree(SAMPLE.parent, package, ignore=shutil.ignore_patterns("__pycache__", "models"))
+    shutil.copytree(SAMPLE.parent, package, ignore=shutil.ignore_patterns("__pycache__", "bundled"))
     for path in (blocked, *(own.with_name("__pycache__") for own in package.rglob("__init__.py"))):
         path.touch()
     environment = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(blocked))

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 from senone.errors import SenoneError
 
 if TYPE_CHECKING:
-    from senone.aligning import align
+    from senone.alignment.corpus import align
     from senone.api import check, train
+    from senone.decoding.recognizer import Recognizer
+    from senone.decoding.stream import Stream
     from senone.exporting import export
+    from senone.formats.transcript import Transcript, Word
     from senone.labelling import label
-    from senone.model import Model
-    from senone.modelfile import load, save
-    from senone.recognizer import Recognizer
-    from senone.scoring import Score, score
-    from senone.stream import Stream
-    from senone.transcript import Transcript, Word
+    from senone.model.file import load, save
+    from senone.model.model import Model
+    from senone.scoring.wer import Score, score
 
 __all__ = [
     "Model",
@@ -37,19 +37,19 @@ __all__ = [
 
 # Imported on first use, so that `senone --help` does not wait for numba.
 _HOMES = {
-    "Model": "model",
-    "Recognizer": "recognizer",
-    "Score": "scoring",
-    "Stream": "stream",
-    "Transcript": "transcript",
-    "Word": "transcript",
-    "align": "aligning",
+    "Model": "model.model",
+    "Recognizer": "decoding.recognizer",
+    "Score": "scoring.wer",
+    "Stream": "decoding.stream",
+    "Transcript": "formats.transcript",
+    "Word": "formats.transcript",
+    "align": "alignment.corpus",
     "check": "api",
     "export": "exporting",
     "label": "labelling",
-    "load": "modelfile",
-    "save": "modelfile",
-    "score": "scoring",
+    "load": "model.file",
+    "save": "model.file",
+    "score": "scoring.wer",
     "train": "api",
 }
 

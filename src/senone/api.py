@@ -6,20 +6,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from senone.cache import source_code
+from senone.base.files import PathLike, check_writable
+from senone.base.fingerprint import fingerprint, source_code
+from senone.base.progress import Track, quietly
 from senone.corpus import Corpora, read_corpus
-from senone.corpus.overlap import without
+from senone.corpus.validation import Findings, Validation
 from senone.errors import SenoneError
-from senone.files import PathLike, check_writable
-from senone.grammar import read_grammar
-from senone.lexicon import Lexicon, read_lexicon
-from senone.lm import read_lm
-from senone.model import Model
-from senone.modelfile import as_model, check_replaceable, save
-from senone.numerals import check_language
-from senone.progress import Track, quietly
-from senone.pronouncer import Pronouncer
-from senone.screening import Findings, Screening
+from senone.lexicon.lexicon import Lexicon, read_lexicon
+from senone.lexicon.pronouncer import Pronouncer
+from senone.model.file import as_model, check_replaceable, save
+from senone.model.model import Model
+from senone.text.numerals import check_language
 
 _log = logging.getLogger(__name__)
 
@@ -35,11 +32,11 @@ def check(
 ) -> Findings:
     """Read a corpus as `train` would, and say what is in it and what would be left out."""
     check_language(language)
-    screening = Screening(read_corpus(corpus, encoding, tiers=tiers))
+    validation = Validation(read_corpus(corpus, encoding, tiers=tiers))
     entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
-    for _ in screening.usable(entries, Pronouncer(entries), language, track):
+    for _ in validation.usable(entries, Pronouncer(entries), language, track):
         pass
-    return screening.findings
+    return validation.findings
 
 
 def train(
@@ -79,78 +76,53 @@ def train(
             "Training needs PyTorch and matplotlib. Install senone again with its train extra: "
             'in a copy of its source, pip install ".[train]"'
         )
-    from senone.training import material, pipeline, report
+    from senone.training import pipeline, report
     from senone.training.checkpoints import Checkpoints
-    from senone.training.joining import joined
-    from senone.training.machine_labels import is_confident
+    from senone.training.data.store import FrameStore
+    from senone.training.distributed import joined
+    from senone.training.inputs import read_inputs
     from senone.training.recipe import load_recipe
+    from senone.training.run import Run
+    from senone.training.transfer import FROM_NOTHING, Transfer
 
     chosen = load_recipe(recipe, settings)
     if not 0 <= seed < 1 << 63:
         raise SenoneError(f"The seed {seed} is out of range. Give a whole number from 0 up.")
     check_language(language)
-    with joined(track) as team:  # First, so that one machine's missing file stops the others.
-        start = None if init is None else as_model(init)
-        utterances = read_corpus(corpus, encoding, tiers=tiers)
-        noises, extra = (
-            read_corpus(own, encoding, transcripts=False) for own in (noise, untranscribed)
+    # Joined first, so that one machine's missing file stops the others.
+    with joined() as (group, device), FrameStore.temporary() as store:
+        transfer = FROM_NOTHING if init is None else Transfer.everything(as_model(init))
+        transfer.check_allows(chosen)
+        inputs = read_inputs(
+            corpus,
+            transfer,
+            chosen,
+            lexicon=lexicon,
+            lm=lm,
+            noise=noise,
+            untranscribed=untranscribed,
+            machine_labels=machine_labels,
+            grammar=grammar,
+            language=language,
+            encoding=encoding,
+            tiers=tiers,
         )
-        labels = read_corpus(machine_labels, encoding, by_machine=True)
-        if start or any(utterance.machine is None for utterance in utterances):
-            labels += [utterance for utterance in utterances if utterance.machine]
-            utterances = [utterance for utterance in utterances if not utterance.machine]
-        elif not utterances:  # Machine labels are all there is, so they stand in for transcripts.
-            utterances, labels = labels, []
-        if not start and utterances and all(utterance.machine for utterance in utterances):
-            utterances = [u for u in utterances if u.text and is_confident(u, chosen.filter)]
-            _log.info("There are only machine labels: %d pass the filter.", len(utterances))
-            if not utterances:
-                raise SenoneError("No machine label is confident enough. Lower filter.utterance.")
-        extra, labels = (list(without(own, utterances)) for own in (extra, labels))
-        if not (utterances or (start and (labels or (extra and chosen.multitask.rounds)))):
-            raise SenoneError("There is no corpus to train on. Give a folder or a manifest.")
-        if grammar is not None and not extra:
-            raise SenoneError(
-                "A grammar guides only the labelling of --untranscribed audio. Give some."
-            )
-        entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
-        if start:
-            chosen.check_fits(start)
-            entries, language = _extend(start, entries), language or start.language
-        if output is not None and not team.rank:
+        output = None if group.rank else output
+        if output is not None:
             check_replaceable(output)
             check_writable(output)
-        inputs = material.Inputs(
-            utterances,
-            entries,
-            None if lm is None else read_lm(lm, entries.entries, encoding, language),
-            *(noises, extra, labels, start),
-            None if grammar is None else read_grammar(grammar, entries.entries, language, encoding),
-            *(language, chosen.filter),
+        if group.size > 1:
+            group.check_same((source_code("**/*.py"), chosen, seed), "versions or settings")
+            group.check_same((inputs.portable_fingerprint(), fingerprint(transfer)), "inputs")
+        if group.size > 1 or device.type != "cpu":
+            _log.info("Training in %d process(es), on %s.", group.size, device.type.upper())
+        run = Run(
+            seed, device, group, quietly if group.rank else track, Checkpoints.in_cache(group)
         )
-        if team.size > 1:
-            team.check_same((source_code("**/*.py"), chosen, seed), "versions or settings")
-            team.check_same(inputs.digest(), "inputs")
-        if team.size > 1 or team.device.type != "cpu":
-            _log.info("Training in %d process(es), on %s.", team.size, team.device.type.upper())
-        checkpoints = Checkpoints.in_cache(team)
-        with material.gather(inputs, seed, team, checkpoints) as gathered:
-            trained = pipeline.build(gathered, chosen, seed, team, checkpoints)
-            if output is not None and not team.rank:
-                save(trained.model, output)
-                report.write(Path(f"{output}.html"), gathered, trained)
-        team.everyone(None)  # No machine forgets its progress until the model is safe.
-    checkpoints.discard()
+        trained = pipeline.train(inputs, transfer, chosen, store, run)
+        if output is not None:
+            save(trained.model, output)
+            report.write(Path(f"{output}.html"), trained)
+        group.all_gather(None)  # No machine forgets its progress until the model is safe.
+    run.checkpoints.discard()
     return trained.model
-
-
-def _extend(start: Model, added: Lexicon) -> Lexicon:
-    """The model's lexicon, with the words of `added` in place of its own."""
-    if not added.entries:
-        return start.lexicon
-    used = {phone for variants in added.entries.values() for own in variants for phone in own}
-    if not start.lexicon.entries or 2 * len(used & set(start.phones)) < len(used):
-        raise SenoneError(
-            "The lexicon does not use the phones of the model to continue from. Leave it out."
-        )
-    return start.lexicon.updated(added)

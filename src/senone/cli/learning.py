@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 import senone
+from senone.base.parallel import launched
 from senone.cli import reports
 from senone.cli.options import (
     Corpora,
@@ -21,7 +22,6 @@ from senone.cli.options import (
 )
 from senone.cli.terminal import bars, stages
 from senone.errors import SenoneError
-from senone.parallel import launched
 
 _SAMPLE = Path(senone.__file__).parent / "sample"
 

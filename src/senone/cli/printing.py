@@ -9,8 +9,9 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from senone.errors import SenoneError
-from senone.subtitles import Subtitles, ctm_lines
-from senone.transcript import NOTHING, Transcript
+from senone.formats.ctm import ctm_lines
+from senone.formats.subtitles import Subtitles
+from senone.formats.transcript import NOTHING, Transcript
 
 if TYPE_CHECKING:
     from senone.corpus import Utterance

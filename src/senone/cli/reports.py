@@ -67,7 +67,7 @@ def footprint_text(footprint: Footprint, folder: Path) -> str:
 
 
 def model_text(model: Model, path: Path) -> str:
-    from senone.modelfile import FORMAT_VERSION
+    from senone.model.file import FORMAT_VERSION
     from senone.network import INSTRUCTIONS
 
     network, source, decoding = model.network, model.provenance, model.decoding

@@ -4,8 +4,8 @@ import logging
 import sys
 from collections.abc import Iterable
 
-from senone.parallel import launched
-from senone.progress import T
+from senone.base.parallel import launched
+from senone.base.progress import T
 
 
 class _Handler(logging.Handler):
@@ -18,8 +18,11 @@ class _Handler(logging.Handler):
 def show_messages() -> None:
     logger = logging.getLogger("senone")
     logger.setLevel(logging.ERROR if launched("RANK") else logging.INFO)  # One speaks for all.
-    for own in ("senone.device", "senone.training.checkpoints"):  # These differ between machines.
-        logging.getLogger(own).setLevel(min(logger.level, logging.WARNING))
+    for name in (
+        "senone.base.device",
+        "senone.training.checkpoints",
+    ):  # These differ between machines.
+        logging.getLogger(name).setLevel(min(logger.level, logging.WARNING))
     logger.addHandler(_Handler())
 
 

@@ -13,6 +13,7 @@ import typer
 from typer import Argument, Option
 
 import senone
+from senone.base.progress import quietly
 from senone.cli import reports
 from senone.cli.options import (
     Beam,
@@ -27,9 +28,8 @@ from senone.cli.options import (
 )
 from senone.cli.printing import Format, Printer
 from senone.cli.terminal import bars
+from senone.decoding.rejection import DEFAULT_SENSITIVITY
 from senone.errors import SenoneError
-from senone.progress import quietly
-from senone.rejection import DEFAULT_SENSITIVITY
 
 if TYPE_CHECKING:
     from senone import Recognizer, Transcript
@@ -58,9 +58,9 @@ def transcribe(
     encoding: Encoding = None,
 ) -> None:
     """Print what is said: a line for each recording, or for each utterance on standard input."""
-    from senone.audio import Clip
+    from senone.audio.clips import Clip
+    from senone.base.parallel import each
     from senone.corpus import Utterance, read_corpus
-    from senone.parallel import each
 
     live = Utterance("-", Clip(Path("-")))
     utterances = [
@@ -76,7 +76,10 @@ def transcribe(
     )
     track = bars if len(utterances) > 1 and not sys.stdout.isatty() else quietly
     printer.begin()
-    results = each(lambda own: None if own is live else recognizer.transcribe(own.clip), utterances)
+    results = each(
+        lambda utterance: None if utterance is live else recognizer.transcribe(utterance.clip),
+        utterances,
+    )
     for utterance, result in track(results, "Recognising", len(utterances)):
         if isinstance(result, SenoneError):
             if len(utterances) == 1:
@@ -93,7 +96,7 @@ def transcribe(
 
 
 def _listen(recognizer: "Recognizer", raw_rate: int) -> Iterator["Transcript"]:
-    from senone.pcm import read_pipe
+    from senone.audio.pcm import read_pipe
 
     if sys.stdin is None or sys.stdin.isatty():
         raise SenoneError(
@@ -136,12 +139,12 @@ def align(
     tier: Tiers = None,
 ) -> None:
     """Time each word and phone of the transcripts, and rank those that look wrong."""
-    from senone.aligning import DOUBTFUL
+    from senone.alignment.corpus import DOUBTFUL
 
     results = senone.align(
         model, corpus, output, format=style.value, encoding=encoding, tiers=tier or (), track=bars
     )
-    doubtful = sum(own.confidence < DOUBTFUL for _, own in results)
+    doubtful = sum(aligned.confidence < DOUBTFUL for _, aligned in results)
     print(
         f"Aligned {len(results):,} utterances. {doubtful:,} look mistranscribed: "
         f"see {output / 'doubtful.tsv'}"
@@ -183,7 +186,7 @@ def serve(
             "Serving needs the wyoming package. Install senone again with its serve extra: "
             'in a copy of its source, pip install ".[serve]"'
         )
-    from senone import server
+    from senone.serving import server
 
     recognizer = senone.Recognizer(
         model, lm=lm, grammar=grammar, sensitivity=sensitivity, beam=beam, encoding=encoding
@@ -202,6 +205,6 @@ def serve(
 @app.command()
 def info(model: ModelPath) -> None:
     """Describe a model, and how it was trained."""
-    from senone.modelfile import locate
+    from senone.model.file import locate
 
     print(reports.model_text(senone.load(model), locate(model)))

@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from senone.audio import Clip
+from senone.audio.clips import Clip
+from senone.base.files import PathLike, naming
 from senone.corpus.folder import ANNOTATIONS, Folder, read_folder
 from senone.corpus.manifest import read_manifest
 from senone.corpus.paths import is_audio, walk
@@ -17,7 +18,6 @@ from senone.corpus.records import Command, MachineLabel, Utterance
 from senone.corpus.table import is_table, read_table
 from senone.corpus.toolkits import read_kaldi, read_sphinx
 from senone.errors import SenoneError, some
-from senone.files import PathLike, naming
 
 __all__ = ["Command", "Corpora", "MachineLabel", "Utterance", "read_corpus"]
 
@@ -43,7 +43,8 @@ def read_corpus(source: Corpora, encoding: str | None = None, **options: Any) ->
     if others := dict.fromkeys(t.name for tiers in every for t in tiers if t.name not in used):
         _log.info(
             "The speech is taken from the tiers %s, and not from %s. To choose, give --tier.",
-            *(some(used) or "(none)", some(others)),
+            some(used) or "(none)",
+            some(others),
         )
     return utterances
 

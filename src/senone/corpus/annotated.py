@@ -4,13 +4,13 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from senone.audio import Clip
-from senone.corpus.elan import read_elan
+from senone.audio.clips import Clip
+from senone.base.files import read_lines
 from senone.corpus.reading import Reading
 from senone.corpus.records import Utterance
-from senone.files import read_lines
-from senone.text import fold
-from senone.textgrid import Interval, Tier, parse_textgrid
+from senone.formats.elan import read_elan
+from senone.formats.textgrid import Interval, Tier, parse_textgrid
+from senone.text.words import fold
 
 # Tiers that say something about the speech, and are not the speech. Capitals would be initials.
 _COMMENTARY = re.compile(

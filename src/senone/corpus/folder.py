@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from senone.audio import Clip
+from senone.audio.clips import Clip
+from senone.base.files import read_lines
 from senone.corpus.annotated import read_annotated
 from senone.corpus.paths import is_audio, walk
 from senone.corpus.reading import Reading
 from senone.corpus.records import Utterance
-from senone.files import read_lines
-from senone.text import fold
-from senone.textgrid import Tier
+from senone.formats.textgrid import Tier
+from senone.text.words import fold
 
 ANNOTATIONS = (".textgrid", ".eaf")
 _PLAIN = (".lab", ".txt", ".normalized.txt")

@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from senone.audio import Clip
+from senone.audio.clips import Clip
+from senone.base.files import read_lines
 from senone.corpus.paths import AudioFinder
 from senone.corpus.records import Command, MachineLabel, Utterance
 from senone.errors import SenoneError
-from senone.files import read_lines
 
 T = TypeVar("T")
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e7)]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from senone.audio import Clip
+from senone.audio.clips import Clip
 from senone.corpus.records import Utterance
 
 _LEAST_SECONDS = 0.5

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from senone.audio import SUFFIXES
-from senone.files import naming
-from senone.text import fold
+from senone.audio.clips import SUFFIXES
+from senone.base.files import naming
+from senone.text.words import fold
 
 _AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio")
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from senone.audio import Clip
-from senone.textgrid import Tier
+from senone.audio.clips import Clip
+from senone.formats.textgrid import Tier
 
 
 class Command(NamedTuple):
@@ -17,6 +17,12 @@ class MachineLabel(NamedTuple):
 
     confidence: float | None = None
     words: tuple[tuple[str, float], ...] = ()
+
+    def reaches(self, confidence: float) -> bool:
+        """A label that comes with no confidence passes, to be judged by how it aligns."""
+        if self.confidence is not None:
+            return self.confidence >= confidence
+        return sum(chance for _, chance in self.words) >= confidence * len(self.words)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from senone.base.files import read_lines
 from senone.corpus.manifest import Row, utterances_of
 from senone.corpus.records import Utterance
 from senone.errors import SenoneError
-from senone.files import read_lines
 
 # The headings of each field, best first, without case, spaces or punctuation.
 _HEADINGS = {

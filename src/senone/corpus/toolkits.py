@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from senone.audio import Clip
+from senone.audio.clips import Clip
+from senone.base.files import read_lines
 from senone.corpus.folder import read_keyed
 from senone.corpus.paths import AudioFinder
 from senone.corpus.records import Utterance
 from senone.errors import SenoneError
-from senone.files import read_lines
 
 _SPHINX_LINE = re.compile(r"(.*?)\s*\(([^()]+)\)\s*")
 _SPHINX_MARKUP = re.compile(r"</?s>|\+\+\S+\+\+|(?<=\S)\(\d+\)")

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.audio import Clip
-from senone.endpoint import DEFAULT_PAUSE, Endpointing
+from senone.audio.clips import Clip
+from senone.base.files import PathLike, naming, write_atomically
+from senone.decoding.endpoint import DEFAULT_PAUSE, Endpointing
+from senone.decoding.recognizer import Recognizer
+from senone.decoding.rejection import DEFAULT_SENSITIVITY
 from senone.errors import SenoneError
 from senone.exporting import proofs, tables
 from senone.exporting.source import Source
 from senone.features import FeatureStream
-from senone.files import PathLike, naming, write_atomically
-from senone.model import Model
-from senone.modelfile import as_model
+from senone.model.file import as_model
+from senone.model.model import Model
 from senone.network import NetworkStream, pack
-from senone.recognizer import Recognizer
-from senone.rejection import DEFAULT_SENSITIVITY
 
 _RUNTIME = Path(__file__).parent / "runtime"
 _SPEECH = Clip(Path(__file__).parent.parent / "sample" / "audio" / "m1.opus", 0, 3.5)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 
-from senone.arrays import Ints
-from senone.decoder import Decoder
+from senone.base.arrays import Ints
+from senone.base.fixedpoint import MAX_VECTOR_K
+from senone.decoding.decoder import Decoder
 from senone.errors import SenoneError
 from senone.exporting.tables import PANEL
 from senone.features import MAX_FEATURE, FeatureStream
-from senone.fixedpoint import MAX_VECTOR_K
 from senone.graph.arcs import COST
-from senone.model import Model
+from senone.model.model import Model
 from senone.network import Network, NetworkStream, Tap, pack
 
 _MAX_INPUTS = (1 << 16) // PANEL  # Rows of a panel are found by 16-bit offsets.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
 
 _PER_LINE = 16
 _POINTER = 4

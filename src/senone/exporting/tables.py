@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from senone.arrays import Ints
-from senone.decoder import Decoder
+from senone.base.arrays import Ints
+from senone.decoding.decoder import Decoder
+from senone.decoding.rejection import Rejection
 from senone.exporting.source import Source
 from senone.features import FRAMES_PER_SECOND, MAX_FEATURE, normalize, spectrum, tables
 from senone.grammar import Meaning, Tag
 from senone.graph import labels
 from senone.graph.arcs import COST, LABEL, SENONE, TARGET
-from senone.model import Model
+from senone.model.model import Model
 from senone.network import Network
-from senone.rejection import Rejection
-from senone.text import is_unspaced
+from senone.text.words import is_unspaced
 
 PANEL = 16
 _GRAMMAR_TEXT, _FREE_TEXT = 512, 1 << 16

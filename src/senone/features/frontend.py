@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
 from senone.features.normalize import Normalizer
 from senone.features.spectrum import BANDS, LOG_ONE, LogMel
 

@@ -7,9 +7,9 @@ normalised away. Each then follows the audio, quickly at first and over 2.56 s i
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
+from senone.base.jit import inline, kernel
 from senone.features.spectrum import LOG_BITS, LOG_ONE
-from senone.jit import inline, kernel
 
 MAX_FEATURE = 63
 FEATURE_CENTRE = 32

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
+from senone.base.jit import inline, kernel
+from senone.base.simd import Vector, bit_length, load, maximum, minimum, splat, store
 from senone.features.tables import BANDS, FRAMES_PER_SECOND, MEL_BITS, TWIDDLE_BITS, tables
-from senone.jit import inline, kernel
-from senone.simd import Vector, bit_length, load, maximum, minimum, splat, store
 
 __all__ = ["BANDS", "FRAMES_PER_SECOND", "LOG_ONE", "LogMel", "log_mel"]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
-from senone.fixedpoint import cheap_constants
+from senone.base.arrays import Floats, Ints
+from senone.base.fixedpoint import cheap_constants
 
 BANDS = {8000: 32, 16000: 40}
 FRAMES_PER_SECOND = 100

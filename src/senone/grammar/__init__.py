@@ -5,13 +5,13 @@ import re
 from collections.abc import Container
 from pathlib import Path
 
+from senone.base.files import PathLike, read_lines
 from senone.errors import SenoneError
-from senone.files import PathLike, read_lines
 from senone.grammar.automaton import Grammar, build
 from senone.grammar.jsgf import is_jsgf, parse_jsgf
 from senone.grammar.nodes import Choice, GrammarError, Meaning, Node, Series, Tag
-from senone.numerals import is_english, speak_numbers
-from senone.text import fold, split_words
+from senone.text.numerals import is_english, speak_numbers
+from senone.text.words import fold, split_words
 
 __all__ = ["Grammar", "Meaning", "Tag", "read_grammar"]
 
@@ -81,4 +81,6 @@ def _phrases(lines: list[str]) -> Node:
                 "phrases. Write each one out, or use Home Assistant's YAML format or JSGF"
             )
         phrases.setdefault(fold(phrase), phrase)
-    return Choice([Series([own, " ", Tag(Meaning.INTENT, own)]) for own in phrases.values()])
+    return Choice(
+        [Series([phrase, " ", Tag(Meaning.INTENT, phrase)]) for phrase in phrases.values()]
+    )

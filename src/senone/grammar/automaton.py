@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from senone.grammar.nodes import AnyOrder, Choice, GrammarError, Node, Repeat, Rule, Series, Tag
-from senone.text import fold, is_unspaced
+from senone.text.words import fold, is_unspaced
 
 MAX_PIECES = 1_000_000
 _LONGEST_WORD = 200

@@ -22,7 +22,7 @@ from senone.grammar.nodes import (
     Tag,
     optional,
 )
-from senone.numerals import ways_to_say
+from senone.text.numerals import ways_to_say
 
 MAX_RANGE = 10_000
 

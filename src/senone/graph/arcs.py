@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
-from senone.fixedpoint import round_half_up
+from senone.base.arrays import Floats, Ints
+from senone.base.fixedpoint import round_half_up
 from senone.graph.labels import BOUNDARY_MASK, WORD_START
 
 START, FINAL = 0, 1

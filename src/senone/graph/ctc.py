@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
 from senone.graph.arcs import FINAL, NO_SENONE, START, Graph
 from senone.graph.phones import FINISH, PhoneGraph
-from senone.hmm import ENDS_WORD, PLACE_BITS, SILENCE
+from senone.hmm.phones import ENDS_WORD, PLACE_BITS, SILENCE
 
 
 def expand_ctc(graph: PhoneGraph, senones: Ints, blank: int, space: int) -> Graph:

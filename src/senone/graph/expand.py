@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Bools, Floats, Ints
+from senone.base.arrays import Bools, Floats, Ints
 from senone.graph.arcs import FINAL, LABEL, NO_SENONE, SENONE, START, TARGET, Graph
 from senone.graph.phones import EPSILON, FINISH, PhoneGraph
-from senone.hmm import NO_LOOP, PLACE_BITS, SILENCE, Topology, Tree
+from senone.hmm.phones import PLACE_BITS, SILENCE
+from senone.hmm.topology import NO_LOOP, Topology
+from senone.hmm.tree import Tree
 
 _MAX_COPIED_ARCS = 3
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
+from senone.base.arrays import Floats, Ints
 
 EPSILON = -1
 FINISH = -2  # The phone on the arcs into the final state, which carry the cost of ending.

@@ -12,7 +12,7 @@ import numpy as np
 from senone.grammar import Grammar, Meaning
 from senone.graph.labels import BOUNDARY_BITS, PAUSE_START, WORD_START
 from senone.graph.phones import EPSILON, FINISH, PhoneGraph
-from senone.hmm import BEGINS_WORD, ENDS_WORD, SILENCE, placed
+from senone.hmm.phones import BEGINS_WORD, ENDS_WORD, SILENCE, placed
 from senone.lm import BEGIN, END, MARKERS, NGram
 
 VariantCosts = Mapping[tuple[int, ...], float]  # Of each of a word's pronunciations.
@@ -99,7 +99,9 @@ class _Lexicon:
         self._add(after, _symbol(SILENCE), 0, -math.log(pause_probability), before)
         for word in silent:
             self._add(before, 2 * word + 1, word, 0, before)
-        spoken = [(word, phones) for word, own in pronunciations.items() for phones in own]
+        spoken = [
+            (word, phones) for word, variants in pronunciations.items() for phones in variants
+        ]
         homophones = Counter(phones for _, phones in spoken)
         used = Counter[tuple[int, ...]]()
         for word, phones in spoken:

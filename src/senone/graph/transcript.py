@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from senone.graph.phones import EPSILON, FINISH, PhoneArc, PhoneGraph
-from senone.hmm import MAX_PHONES, PLACE_BITS, SILENCE, placed
+from senone.hmm.phones import MAX_PHONES, PLACE_BITS, SILENCE, placed
 
 Variants = Sequence[tuple[int, ...]]
 

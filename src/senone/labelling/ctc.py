@@ -9,21 +9,21 @@ import numpy as np
 import torch
 import transformers
 
-from senone.arrays import Floats, Ints
-from senone.decoder import Decoder
-from senone.device import best_device, fastest_dtype
+from senone.base.arrays import Floats, Ints
+from senone.base.device import best_device, fastest_dtype
+from senone.base.files import PathLike
+from senone.decoding.decoder import Decoder
 from senone.errors import SenoneError
-from senone.files import PathLike
+from senone.formats.transcript import Transcript, Word
 from senone.grammar import Grammar, read_grammar
+from senone.graph.compile import compile_graph
 from senone.graph.ctc import expand_ctc
-from senone.hmm import SILENCE_NAME
-from senone.language import compile_language
-from senone.lexicon import Lexicon
+from senone.hmm.phones import SILENCE_NAME
+from senone.lexicon.lexicon import Lexicon
+from senone.lexicon.pronouncer import Pronouncer
 from senone.lm import NGram, read_lm
-from senone.model import Decoding
-from senone.pronouncer import Pronouncer
-from senone.text import fold
-from senone.transcript import Transcript, Word
+from senone.model.model import Decoding
+from senone.text.words import fold
 
 _DECODING = Decoding(lm_weight=1.0, word_penalty=0.0, beam=25.0, pause_probability=0.5)
 _NATS_PER_SCORE = 1 / 64
@@ -62,16 +62,20 @@ class CtcTeacher:
             self._decoder = self._compile(read_grammar(grammar, (), language, encoding))
 
     def _compile(self, source: NGram | Grammar) -> Decoder:
-        phones = {SILENCE_NAME: self._blank} | {fold(own): n for n, own in self._letters.items()}
+        phones = {SILENCE_NAME: self._blank} | {
+            fold(letter): n for n, letter in self._letters.items()
+        }
         senones = np.array(list(phones.values()))
         expand = partial(expand_ctc, senones=senones, blank=self._blank, space=self._space)
-        language = compile_language(source, Pronouncer(Lexicon(), list(phones)), 0.5, expand)
-        language.warn()
-        return Decoder(language, _DECODING, _NATS_PER_SCORE, self._step_seconds)
+        compiled = compile_graph(source, Pronouncer(Lexicon(), list(phones)), 0.5, expand)
+        compiled.warn()
+        return Decoder(compiled, _DECODING, _NATS_PER_SCORE, self._step_seconds)
 
     def __call__(self, pieces: Sequence[Ints]) -> list[Transcript]:
         read = self._search if self._decoder else self._greedy
-        return [read(self._log_chances(own), len(own) / self.sample_rate) for own in pieces]
+        return [
+            read(self._log_chances(samples), len(samples) / self.sample_rate) for samples in pieces
+        ]
 
     @torch.inference_mode()
     def _log_chances(self, samples: Ints) -> Floats:
@@ -87,9 +91,8 @@ class CtcTeacher:
         ending = np.full(log_chances.shape[1], _FLOOR)
         ending[[self._blank, self._space]] = 0
         nats = np.maximum(np.vstack((log_chances, ending)), _FLOOR)
-        search = self._decoder.search()
-        search.advance(np.rint(nats / _NATS_PER_SCORE).astype(np.int32))
-        return self._decoder.read(search.finish(), seconds)
+        path = self._decoder.best_path([np.rint(nats / _NATS_PER_SCORE).astype(np.int32)])
+        return self._decoder.read(path, seconds)
 
     def _greedy(self, log_chances: Floats, seconds: float) -> Transcript:
         """A word is as sure as its least sure letter."""

@@ -2,8 +2,8 @@
 
 import transformers
 
+from senone.base.files import PathLike
 from senone.errors import SenoneError
-from senone.files import PathLike
 from senone.labelling.ctc import CtcTeacher
 from senone.labelling.teacher import Teacher
 from senone.labelling.whisper import WhisperTeacher

@@ -1,6 +1,5 @@
 """Cuts recordings into pieces, has them labelled, and keeps each result as it comes."""
 
-import hashlib
 import importlib.util
 import itertools
 import json
@@ -13,21 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from senone.arrays import Ints
-from senone.cache import source_code
+from senone.audio.pauses import cut_at_pauses, loudness
+from senone.base.arrays import Ints
+from senone.base.files import PathLike, check_writable, naming, write_atomically
+from senone.base.fingerprint import fingerprint, source_code
+from senone.base.parallel import each
+from senone.base.progress import Track, quietly
 from senone.corpus import Corpora, Utterance, read_corpus
+from senone.decoding.recognizer import Recognizer
 from senone.errors import SenoneError, refuse_if_most_failed
 from senone.features import FRAMES_PER_SECOND, LogMel
-from senone.files import PathLike, check_writable, naming, write_atomically
+from senone.formats.transcript import NOTHING, Transcript
+from senone.graph.compile import check_one_source
 from senone.labelling.teacher import OwnTeacher, Teacher
-from senone.language import check_one_source
-from senone.modelfile import SUFFIX, locate
-from senone.numerals import check_language
-from senone.parallel import each
-from senone.pauses import is_steady, loudness, pieces
-from senone.progress import Track, quietly
-from senone.recognizer import Recognizer
-from senone.transcript import NOTHING, Transcript
+from senone.model.file import SUFFIX, locate
+from senone.text.numerals import check_language
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +70,7 @@ def label(
             'teachers extra: in a copy of its source, pip install ".[teachers]"'
         )
     name = model.name if model.exists() else str(teacher)
-    sources = [model, *sorted(model.glob("*")), *(Path(own) for own in (lm, grammar) if own)]
+    sources = [model, *sorted(model.glob("*")), *(Path(text) for text in (lm, grammar) if text)]
     settings = [source_code("**/*.py"), name, language, encoding, *map(_version, sources)]
     journal = _Journal(target, settings)
     faults: list[str] = []
@@ -82,23 +81,23 @@ def label(
         return itertools.chain(list(itertools.islice(rest, 2)), rest)
 
     def cut_all() -> Iterator[_Piece]:
-        for _, own in track(each(begin_cutting, utterances), "Labelling", len(utterances)):
+        for _, pieces in track(each(begin_cutting, utterances), "Labelling", len(utterances)):
             try:
-                if isinstance(own, SenoneError):
-                    raise own
-                yield from own
+                if isinstance(pieces, SenoneError):
+                    raise pieces
+                yield from pieces
             except SenoneError as error:
                 faults.append(str(error))
 
     rows = []
     waiting = cut_all()
     while batch := list(itertools.islice(waiting, chosen.batch_size)):
-        key = _digest([(row, 0 if own is None else _digest(own)) for row, own in batch])
+        key = fingerprint([(ascii(row), samples) for row, samples in batch])
         if (done := journal.get(key)) is None:
-            heard = deque(chosen([own for _, own in batch if own is not None]))
+            heard = deque(chosen([samples for _, samples in batch if samples is not None]))
             done = [
-                _finish(row, NOTHING if own is None else heard.popleft(), name)
-                for row, own in batch
+                _finish(row, NOTHING if samples is None else heard.popleft(), name)
+                for row, samples in batch
             ]
             journal.add(key, done)
         rows += done
@@ -130,15 +129,15 @@ def _cut(utterance: Utterance, rate: int, folder: Path) -> Iterator[_Piece]:
             if (count := count + len(block)) <= 30 * rate:
                 first.append(block)
     level = np.concatenate([*levels, loudness(spectra.finish())])
-    edges = list(pieces(level))
+    pieces = list(cut_at_pauses(level))
     try:
         path = os.path.relpath(os.path.realpath(clip.path), os.path.realpath(folder))
     except ValueError:  # They are on different drives.
         path = os.path.realpath(clip.path)
     with clip.read(rate) as (_, blocks):
-        lengths = [(end - start) * hop for start, end in edges]
-        for (start, end), samples in zip(
-            edges, _regroup(first if count <= 30 * rate else blocks, lengths), strict=False
+        lengths = [(end - start) * hop for start, end, _ in pieces]
+        for (start, end, is_steady), samples in zip(
+            pieces, _regroup(first if count <= 30 * rate else blocks, lengths), strict=False
         ):
             row: _Row = {
                 "audio_filepath": Path(path).as_posix(),
@@ -146,7 +145,7 @@ def _cut(utterance: Utterance, rate: int, folder: Path) -> Iterator[_Piece]:
                 "duration": (end - start) / FRAMES_PER_SECOND,
             }
             row |= {"speaker": utterance.speaker} if utterance.speaker else {}
-            yield row, None if is_steady(level[start:end]) else samples
+            yield row, None if is_steady else samples
 
 
 def _regroup(blocks: Iterable[Ints], lengths: list[int]) -> Iterator[Ints]:
@@ -172,17 +171,12 @@ def _version(path: Path) -> tuple[str, int, int] | None:
     )
 
 
-def _digest(value: object) -> str:
-    data = value.tobytes() if isinstance(value, np.ndarray) else json.dumps(value).encode()
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
 class _Journal:
     """A file beside the output, with a line for each batch that is done."""
 
     def __init__(self, target: Path, settings: object) -> None:
         self._path = target.with_name(f".{target.name}.unfinished")
-        self._settings = _digest(settings)
+        self._settings = fingerprint(ascii(settings))
         self._done: dict[str, list[_Row]] = {}
         with naming(self._path, "read"):
             lines = self._path.read_bytes().splitlines() if self._path.exists() else []

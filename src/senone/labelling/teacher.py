@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from senone.arrays import Ints
-from senone.parallel import each, results
-from senone.recognizer import Recognizer
-from senone.transcript import Transcript
+from senone.base.arrays import Ints
+from senone.base.parallel import each, results
+from senone.decoding.recognizer import Recognizer
+from senone.formats.transcript import Transcript
 
 
 class Teacher(Protocol):

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 import transformers
 
-from senone.arrays import Ints
-from senone.device import best_device, fastest_dtype
+from senone.base.arrays import Ints
+from senone.base.device import best_device, fastest_dtype
 from senone.errors import SenoneError
-from senone.numerals import base_code, is_english, speak_numbers
-from senone.text import fold, is_unspaced, split_words
-from senone.transcript import NOTHING, Transcript, Word
+from senone.formats.transcript import NOTHING, Transcript, Word
+from senone.text.numerals import base_code, is_english, speak_numbers
+from senone.text.words import fold, is_unspaced, split_words
 
 _TOKENS_PER_SECOND = 12
 _NO_SPEECH = 0.6

@@ -2,13 +2,13 @@
 
 from collections.abc import Container
 
+from senone.base.files import PathLike, read_lines
 from senone.errors import SenoneError
-from senone.files import PathLike, read_lines
 from senone.lm.arpa import is_arpa, parse_arpa
 from senone.lm.kneser_ney import estimate
 from senone.lm.ngram import BEGIN, END, MARKERS, UNKNOWN, Grams, NGram
-from senone.numerals import speak_numbers
-from senone.text import split_words
+from senone.text.numerals import speak_numbers
+from senone.text.words import split_words
 
 __all__ = ["BEGIN", "END", "MARKERS", "UNKNOWN", "Grams", "NGram", "estimate", "read_lm"]
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
+from senone.base.arrays import Floats, Ints
 from senone.lm.ngram import BEGIN, END, MARKERS, UNKNOWN, Grams, NGram
-from senone.text import fold
+from senone.text.words import fold
 
 _NEVER = 1e-99
 _LEAST_SINGLES = 100
@@ -83,15 +83,15 @@ def _smooth(orders: list[_Counted], unknown_count: int) -> tuple[Grams, ...]:
         totals = np.bincount(grams.prefixes, counts, len(lower))
         freed = np.bincount(grams.prefixes, discounts, len(lower))
         backoff = np.divide(freed, totals, out=np.ones(len(lower)), where=totals > 0)
-        own = (counts - discounts) / totals[grams.prefixes]
-        lower = own + backoff[grams.prefixes] * lower[grams.suffixes]
+        chances = (counts - discounts) / totals[grams.prefixes]
+        lower = chances + backoff[grams.prefixes] * lower[grams.suffixes]
         probabilities.append(lower)
         backoffs.append(backoff)
     probabilities[0][BEGIN] = _NEVER
     backoffs = [*backoffs[1:], np.ones(len(lower))]
     return tuple(
-        Grams(grams.words.astype(np.int32), *(-np.log([own, backoff])).astype(np.float32))
-        for grams, own, backoff in zip(orders, probabilities, backoffs, strict=True)
+        Grams(grams.words.astype(np.int32), *(-np.log([chances, backoff])).astype(np.float32))
+        for grams, chances, backoff in zip(orders, probabilities, backoffs, strict=True)
     )
 
 

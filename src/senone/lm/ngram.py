@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
-from senone.container import Tensors
+from senone.base.arrays import Floats, Ints
+from senone.base.tensorfile import Tensors
 
 BEGIN, END = 0, 1
 MARKERS = ("<s>", "</s>")

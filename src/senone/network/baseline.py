@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
-from senone.fixedpoint import activate, round_half_up
+from senone.base.arrays import Floats, Ints
+from senone.base.fixedpoint import activate, round_half_up
 from senone.network.layers import MAX_INPUT, Network
 
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core.registry import cpu_target
 
-from senone.simd import I8, I32, I64, Arguments, Emitter, broadcast, call, emitted, shuffle
+from senone.base.simd import I8, I32, I64, Arguments, Emitter, broadcast, call, emitted, shuffle
 
 QUAD = 4  # Inputs in one dot product.
 _I16 = ir.IntType(16)

@@ -8,12 +8,12 @@ source, lists that source's non-zero values once: each step's inputs are a stret
 
 import numpy as np
 
-from senone.arrays import Ints
-from senone.jit import inline, lean_kernel
+from senone.base.arrays import Ints
+from senone.base.jit import inline, lean_kernel
+from senone.base.simd import Vector, load, prefetch, splat, store, store_first, where_reached
 from senone.network.dot import BURST, INSTRUCTIONS, PANEL, QUAD, dot, dot_rows
 from senone.network.layers import MAX_INPUT, MAX_OFFSET
 from senone.network.nonzero import SCAN, list_nonzero
-from senone.simd import Vector, load, prefetch, splat, store, store_first, where_reached
 
 # Columns of the plan, which has a row for each layer and then one for each tap.
 FIRST_TAP, END_TAP, INPUTS, SPARSE, WEIGHTS_AT, THRESHOLDS_AT = range(6)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Floats, Ints
-from senone.fixedpoint import MAX_ACCUMULATOR, MAX_K, Activation, Levels
+from senone.base.arrays import Floats, Ints
+from senone.base.fixedpoint import MAX_ACCUMULATOR, MAX_K, Activation, Levels
 
 MAX_INPUT = 127
 MAX_STRIDE = 4

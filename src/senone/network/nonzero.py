@@ -7,8 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from senone.network.dot import INSTRUCTIONS
-from senone.simd import (
+from senone.base.simd import (
     I8,
     I32,
     I64,
@@ -20,6 +19,7 @@ from senone.simd import (
     mask_bits,
     shuffle,
 )
+from senone.network.dot import INSTRUCTIONS
 
 SCAN = 16  # Inputs searched at once.
 _BYTES = ir.VectorType(I8, SCAN)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
 from senone.network.dot import MAX_BURST_INPUT, PANEL, QUAD, ROW_ORDER
 from senone.network.kernel import advance, empty_lists
 from senone.network.layers import Layer, Network

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
 from senone.network.baseline import BaselineProgram
 from senone.network.layers import Network
 from senone.network.packing import VectorProgram

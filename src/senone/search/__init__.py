@@ -9,15 +9,17 @@ margins. When two tokens meet, each of the winner's words that the loser lacks i
 the winner's lead.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
 from senone.graph.arcs import FINAL, MAX_COST, SearchGraph
 from senone.graph.labels import BOUNDARY_BITS
 from senone.search.pools import (
+    ACOUSTIC_COST,
     ACTIVE,
     BASE,
     COLUMNS,
@@ -26,7 +28,6 @@ from senone.search.pools import (
     LABEL,
     MARGIN_SHIFT,
     MARGINS,
-    MISFIT,
     NOW,
     OPEN_WORDS,
     REGISTERS,
@@ -45,13 +46,13 @@ class Limits:
 
 
 class Path(NamedTuple):
-    """The best path. Its misfits wrap around at 32 bits, so use only their differences."""
+    """The best path. Its acoustic costs wrap around at 32 bits, so use only their differences."""
 
     labels: Ints
     steps: Ints  # Passed before each label, and then in all.
-    misfits: Ints  # At each label, and then at the end.
+    acoustic_costs: Ints  # At each label, and then at the end.
     margins: Ints  # Of each label that names a word.
-    cost: int  # The graph's costs, plus the misfit.
+    cost: int  # The graph's costs, plus the acoustic cost.
     complete: bool  # Whether it reached the final state.
 
 
@@ -94,9 +95,9 @@ class Search:
         """The best complete path or, if there is none, the best so far. The search may go on."""
         active = self._active()
         final = np.flatnonzero(active[:, STATE] == FINAL)
-        _, cost, trace, misfit, margins, *_ = active[final[0] if len(final) else 0].tolist()
+        _, cost, trace, acoustic_cost, margins, *_ = active[final[0] if len(final) else 0].tolist()
         end = np.zeros((1, COLUMNS), np.int32)
-        end[0, STEP], end[0, MISFIT] = self._registers[NOW], misfit
+        end[0, STEP], end[0, ACOUSTIC_COST] = self._registers[NOW], acoustic_cost
         records = np.concatenate((*self._settled, backtrace(self._traces, trace), end))
         total = self.best_cost + cost
         # A word's record holds the margin that the word pushed out of its token.
@@ -105,7 +106,7 @@ class Search:
         return Path(
             records[:-1, LABEL],
             records[:, STEP],
-            records[:, MISFIT],
+            records[:, ACOUSTIC_COST],
             in_order << self._registers[MARGIN_SHIFT],
             total,
             len(final) > 0,
@@ -124,3 +125,11 @@ class Search:
     def _active(self) -> Ints:
         active: Ints = self._tokens[self._registers[NOW] & 1, : self._registers[ACTIVE]]
         return active
+
+
+def best_path(graph: SearchGraph, limits: Limits, blocks: Iterable[Ints]) -> Path:
+    """Search the scores of a whole utterance."""
+    search = Search(graph, limits)
+    for scores in blocks:
+        search.advance(scores)
+    return search.finish()

@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from senone.jit import inline
-from senone.simd import I8, I32, Emitter, broadcast, call, emitted
+from senone.base.jit import inline
+from senone.base.simd import I8, I32, Emitter, broadcast, call, emitted
 
 SAFEST = 0xFF
 _BYTES = ir.VectorType(I8, 4)

@@ -7,14 +7,16 @@ The result is that of following each in turn, as the C runtime does.
 
 import numpy as np
 
-from senone.arrays import Ints
+from senone.base.arrays import Ints
+from senone.base.jit import inline, lean_kernel
+from senone.base.simd import choose, lanes_within, load, lowest_bit, prefetch, ramp, splat, store
 from senone.graph.arcs import COST as ARC_COST
 from senone.graph.arcs import LABEL as ARC_LABEL
 from senone.graph.arcs import SENONE, START, TARGET
 from senone.graph.labels import BOUNDARY_BITS
-from senone.jit import inline, lean_kernel
 from senone.search.margins import SAFEST, after, contest
 from senone.search.pools import (
+    ACOUSTIC_COST,
     ACTIVE,
     BASE,
     BEAM,
@@ -24,7 +26,6 @@ from senone.search.pools import (
     LABEL,
     MARGIN_SHIFT,
     MARGINS,
-    MISFIT,
     NONE,
     NOW,
     QUEUED_AT,
@@ -35,7 +36,6 @@ from senone.search.pools import (
     TRACES,
     copy_row,
 )
-from senone.simd import choose, lanes_within, load, lowest_bit, prefetch, ramp, splat, store
 
 _ARC, _TURN, _TOTAL, _KEPT, _TARGET = _BATCH_ROWS = range(5)
 _BATCH, _LANES, _SCAN = 1024, 16, 64
@@ -272,10 +272,10 @@ def _follow(
         traces[_at(traced), LABEL], traces[_at(traced), STEP], queue[_at(queued)] = label, step, row
         gap = total - sources[token, COST] - arcs[arc, ARC_COST] if heard else 0
         new[row, TRACE] = choose(label != 0, traced, sources[token, TRACE])
-        new[row, STATE], new[row, COST], new[row, MISFIT] = (
+        new[row, STATE], new[row, COST], new[row, ACOUSTIC_COST] = (
             target,
             total,
-            sources[token, MISFIT] + gap,
+            sources[token, ACOUSTIC_COST] + gap,
         )
         new[row, RECENT], new[row, MARGINS], new[row, QUEUED_AT] = words, margins, place
         traced, queued, cutoff = traced + (label != 0), queued + onward, min(cutoff, total + beam)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from senone.arrays import Ints
-from senone.jit import inline, kernel
+from senone.base.arrays import Ints
+from senone.base.jit import inline, kernel
 from senone.search.pools import ACTIVE, COLUMNS, COST, NONE, PREVIOUS, TRACE, TRACES, copy_row
 
 

@@ -1,1 +1,1 @@
-"""Training. Only this package imports torch."""
+"""Training. Start at `pipeline`, which runs the stages in order."""

@@ -2,7 +2,7 @@
 
 A run that resumes simply starts again, and skips what was saved. A folder's name is a digest of the
 data and settings that its contents come from, and files are replaced whole, so any state in it is
-one to go on from. Each machine of a team keeps a copy.
+one to go on from. Each machine keeps a copy.
 """
 
 import contextlib
@@ -10,18 +10,19 @@ import io
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 
-from senone import container
-from senone.cache import cache_folder, source_code
+from senone.base import tensorfile
+from senone.base.cache import cache_folder
+from senone.base.fingerprint import fingerprint, source_code
+from senone.base.progress import Track, quietly
 from senone.errors import SenoneError
-from senone.progress import Track, quietly
-from senone.training.team import ALONE, Team
+from senone.training.distributed import ALONE, ProcessGroup
 
 _log = logging.getLogger(__name__)
 
@@ -36,8 +37,8 @@ class Stateful(Protocol):
 
 
 class _Shared:
-    def __init__(self, team: Team) -> None:
-        self.team = team
+    def __init__(self, group: ProcessGroup) -> None:
+        self.group = group
         self.folders: set[Path] = set()
         self.saved_at = time.monotonic()
         self.said: set[str] = set()
@@ -51,22 +52,21 @@ class Checkpoints:
         self._shared = shared or _Shared(ALONE)
 
     @staticmethod
-    def in_cache(team: Team) -> "Checkpoints":
+    def in_cache(group: ProcessGroup) -> "Checkpoints":
         root = cache_folder("training")
         with contextlib.suppress(OSError):
             for folder in root.iterdir():
                 if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                     shutil.rmtree(folder, ignore_errors=True)
-        versions = source_code("**/*.py"), torch.__version__, np.__version__
-        return Checkpoints(root / "run", _Shared(team)).keyed(versions)
+        versions = source_code("**/*.py"), str(torch.__version__), np.__version__
+        return Checkpoints(root / "run", _Shared(group)).keyed(*versions)
 
-    def keyed(self, settings: object, arrays: Iterable[Any] = ()) -> "Checkpoints":
-        """Those for work that also depends on `settings`, by its repr, and on `arrays`."""
+    def keyed(self, *values: object) -> "Checkpoints":
+        """Those for work that also depends on `values`."""
         if self._folder is None:
             return self
-        text = repr((self._folder.name, settings)).encode(errors="backslashreplace")
-        key = container.digest(text, {str(index): array for index, array in enumerate(arrays)})
-        self._shared.folders.add(folder := self._folder.with_name(key.hex()[:32]))
+        folder = self._folder.with_name(fingerprint(self._folder.name, *values))
+        self._shared.folders.add(folder)
         return Checkpoints(folder, self._shared)
 
     def discard(self) -> None:
@@ -88,7 +88,7 @@ class Checkpoints:
         Results are made of tensors, numbers, lists and tuples.
         """
         shared, results = self._shared, self._load(name, rng, parts)
-        path = self._folder / name if self._folder and shared.team.first_on_machine else None
+        path = self._folder / name if self._folder and shared.group.first_on_machine else None
         saved = len(results)
         for _ in track(range(len(results), times), name, times - len(results)):
             if (result := step(results)) is None:
@@ -105,16 +105,16 @@ class Checkpoints:
     def _load(self, name: str, rng: np.random.Generator, parts: Sequence[Stateful]) -> list[Any]:
         if self._folder is None:
             return []
-        team, steps, data = self._shared.team, 0, b""
+        group, steps, data = self._shared.group, 0, b""
         with contextlib.suppress(OSError, ValueError, KeyError):
-            header, tensors = container.read(self._folder / name)
+            header, tensors = tensorfile.read(self._folder / name)
             steps, data = int(header), tensors["state"].tobytes()
-        if not (data := team.agree(data, source=int(np.argmax(team.everyone(steps))))):
+        if not (data := group.broadcast(data, source=int(np.argmax(group.all_gather(steps))))):
             return []
         state: Mapping[str, Any] = torch.load(io.BytesIO(data), "cpu", weights_only=True)
         self._say_once(logging.INFO, "Resuming an earlier run.")
-        for part, own in zip(parts, state["parts"], strict=True):
-            part.load_state_dict(own)
+        for part, saved in zip(parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
         rng.bit_generator.state = state["numpy"] | {
             "state": {key: int(value) for key, value in state["numpy"]["state"].items()}
         }
@@ -131,7 +131,7 @@ class Checkpoints:
         try:
             path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             tensors = {"state": np.frombuffer(data.getbuffer(), np.uint8)}
-            container.write(path, b"%d" % len(results), tensors)
+            tensorfile.write(path, b"%d" % len(results), tensors)
         except (OSError, SenoneError) as error:
             self._say_once(logging.WARNING, f"Going on without saving progress: {error}")
         self._shared.saved_at = time.monotonic()

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from senone.arrays import Floats, Ints
+from senone.base.arrays import Floats, Ints
+from senone.base.files import PathLike
+from senone.base.progress import Track, quietly
 from senone.errors import SenoneError
 from senone.features import FRAMES_PER_SECOND
-from senone.files import PathLike
 from senone.network import Network, NetworkStream, pack, stack_frames
 from senone.network.layers import MAX_INPUT, MAX_INPUTS
-from senone.progress import Track, quietly
-from senone.training.batches import Example
-from senone.training.finetuning import FINISHING_SHARE
-from senone.training.fitting import Fit, Targets, seeded
-from senone.training.loader import Data
-from senone.training.network import FloatNetwork
-from senone.training.pretraining import Pass
-from senone.training.quantize import quantize
+from senone.training.data.batches import Example
+from senone.training.data.examples import Targets
+from senone.training.data.loader import ExampleSet
+from senone.training.nnet.finetuning import FINISHING_SHARE, FineTuning, fine_tune, objective
+from senone.training.nnet.initial import initial_network
+from senone.training.nnet.network import FloatNetwork
+from senone.training.nnet.pretraining import Pass
+from senone.training.nnet.quantize import quantize
 from senone.training.recipe import load_recipe
-from senone.training.team import Team
+from senone.training.run import Run
 
 _STEPS_PER_DEVIATION = 16
 _MAX_LABELS = 100_000
@@ -92,8 +93,8 @@ def train_network(
             "Only RBM pretraining learns from unlabelled features. Leave them out, or set "
             "pretrain.method to rbm."
         )
-    mean = sum(own.sum(axis=0, dtype=np.float64) for own in features) / frames
-    variance = sum(((own - mean) ** 2).sum(axis=0) for own in features) / frames
+    mean = sum(matrix.sum(axis=0, dtype=np.float64) for matrix in features) / frames
+    variance = sum(((matrix - mean) ** 2).sum(axis=0) for matrix in features) / frames
     scale = FeatureScale(np.asarray(mean), np.where(variance > 0, np.sqrt(variance), 1))
     stride = chosen.network.stride
     if len(scale.mean) * stride * (2 * chosen.network.input_context + 1) > MAX_INPUTS:
@@ -102,28 +103,32 @@ def train_network(
             "network.input_context."
         )
 
-    def example(own: Floats, targets: Ints) -> Example:
-        middles = np.minimum(np.arange(0, len(own), stride) + stride // 2, len(own) - 1)
+    def example_of(matrix: Floats, targets: Ints) -> Example:
+        middles = np.minimum(np.arange(0, len(matrix), stride) + stride // 2, len(matrix) - 1)
         step_labels = targets[middles].astype(np.int64)
-        return Example(stack_frames(scale(own), stride), step_labels, step_labels)
+        return Example(stack_frames(scale(matrix), stride), step_labels, step_labels)
 
-    labelled = [example(own, targets) for own, targets in zip(features, labels, strict=True)]
-    extra = [example(own, np.zeros(len(own), int)) for own in unlabelled]
+    labelled = [
+        example_of(matrix, targets) for matrix, targets in zip(features, labels, strict=True)
+    ]
+    extra = [example_of(matrix, np.zeros(len(matrix), int)) for matrix in unlabelled]
     counts = (
-        np.bincount(np.concatenate([own.labels for own in labelled]), minlength=label_count) + 1
+        np.bincount(np.concatenate([example.labels for example in labelled]), minlength=label_count)
+        + 1
     )
     targets = Targets(
         np.log(counts / counts.sum()),
         np.arange(label_count).repeat(2).reshape(-1, 2),
-        [own.labels[np.diff(own.labels, prepend=-1) != 0] for own in labelled],
+        [example.labels[np.diff(example.labels, prepend=-1) != 0] for example in labelled],
     )
-    data, team = Data.of(labelled), Team(track, torch.device(device))
-    with seeded(seed) as rng:
-        fit = Fit(data, Data.of(labelled + extra), targets, chosen, rng, team)
-        fit.run("Fine-tuning", FINISHING_SHARE, data)
-        fit.run("Finishing", 0, data)
-    network = quantize(fit.network, chosen.quantize)
-    return FrameClassifier(network, fit.network, scale, targets.log_priors, fit.history)
+    data, everything = ExampleSet.of(labelled), ExampleSet.of(labelled + extra)
+    with Run(seed, torch.device(device), track=track).seeded() as run:
+        twin, history = initial_network(data, everything, targets, chosen, run)
+        state = FineTuning(twin, objective(twin, data, targets, chosen, run), chosen, run, history)
+        fine_tune(state, [data], "Fine-tuning", until=FINISHING_SHARE)
+        fine_tune(state, [data], "Finishing", until=0)
+    network = quantize(twin, chosen.quantize)
+    return FrameClassifier(network, twin, scale, targets.log_priors, state.history)
 
 
 def _check(features: Sequence[Floats], labels: Sequence[Ints], label_count: int | None) -> int:
@@ -131,11 +136,11 @@ def _check(features: Sequence[Floats], labels: Sequence[Ints], label_count: int 
         raise SenoneError("Give a list of feature matrices, and a list of as many label vectors.")
     _check_features(features, features[0].shape[-1])
     limit = label_count or _MAX_LABELS
-    for index, (own, targets) in enumerate(zip(features, labels, strict=True)):
-        if targets.shape != (len(own),) or targets.dtype.kind not in "iu":
+    for index, (matrix, targets) in enumerate(zip(features, labels, strict=True)):
+        if targets.shape != (len(matrix),) or targets.dtype.kind not in "iu":
             raise SenoneError(
-                f"Utterance {index} has {len(own)} frames, but {targets.dtype} labels of shape "
-                f"{targets.shape}. Give one integer for each frame."
+                f"Utterance {index} has {len(matrix)} frames, but {targets.dtype} labels of "
+                f"shape {targets.shape}. Give one integer for each frame."
             )
         if ((targets < 0) | (targets >= limit)).any():
             raise SenoneError(
@@ -145,9 +150,9 @@ def _check(features: Sequence[Floats], labels: Sequence[Ints], label_count: int 
 
 
 def _check_features(features: Sequence[Floats], dimensions: int) -> None:
-    for index, own in enumerate(features):
-        if own.shape[1:] != (dimensions,) or not np.isfinite(own).all():
+    for index, matrix in enumerate(features):
+        if matrix.shape[1:] != (dimensions,) or not np.isfinite(matrix).all():
             raise SenoneError(
-                f"The features of utterance {index}, of shape {own.shape}, must be finite and of "
-                f"shape (frames, {dimensions})."
+                f"The features of utterance {index}, of shape {matrix.shape}, must be finite and "
+                f"of shape (frames, {dimensions})."
             )

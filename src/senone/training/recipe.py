@@ -12,17 +12,16 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
+from senone.base.files import PathLike, read_lines
+from senone.base.fixedpoint import MAX_K, Activation, Levels, Scheme
 from senone.errors import SenoneError
-from senone.files import PathLike, read_lines
-from senone.fixedpoint import MAX_K, Activation, Levels, Scheme
-from senone.model import Model
-from senone.network.layers import MAX_INPUTS, MAX_LAYERS, MAX_OFFSET, MAX_STRIDE
-from senone.training.batches import ROW_STEPS
+from senone.network.layers import MAX_INPUTS, MAX_LAYERS, MAX_OFFSET, MAX_STRIDE, Network
 
 _BUNDLED = Path(__file__).parent / "recipes"
+ROW_STEPS = 96  # Time-delay layers and MMI learn from rows of this many steps.
 SMALL_BATCH = 16
 _LEAST_NOVELTY = 0.25
-_FIXED_BY_A_MODEL = ("network.", "tree.", "quantize.")
+_FIXED_BY_WEIGHTS, _FIXED_BY_A_TREE = ("network.", "quantize."), ("tree.",)
 _INHERITED = ("augment.", "finetune.objective", "finetune.boost", "finetune.sparsity")
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -141,10 +140,13 @@ class Recipe(_Section, frozen=True):
     filter: FilterSettings = FilterSettings()
     multitask: MultitaskSettings = MultitaskSettings()
     adapt: AdaptSettings = AdaptSettings()
+    given: tuple[str, ...] = ()  # The keys that the user set, in a file or one by one.
 
     def settings(self) -> dict[str, Any]:
         """Each value by the key that `--set` takes."""
-        return _flatten(msgspec.to_builtins(self))
+        values = _flatten(msgspec.to_builtins(self))
+        del values["given"]
+        return values
 
     def sized(self, hours: float, share_of_passes: float = 1) -> "Recipe":
         """Fill in each "auto" that follows the amount of speech, or another setting."""
@@ -173,42 +175,37 @@ class Recipe(_Section, frozen=True):
             finetune=finetune,
         )
 
-    def check_fits(self, start: Model) -> None:
-        defaults, theirs = Recipe().settings(), start.provenance.settings
-        for key, value in self.settings().items():
-            if key.startswith(_FIXED_BY_A_MODEL) and value not in (defaults[key], theirs.get(key)):
+    def inheriting(self, earlier: Mapping[str, Any], with_tree: bool) -> "Recipe":
+        """For more training of a network whose settings were `earlier`.
+
+        Its shape cannot change. Its loss and noise stay too, unless the user has set them.
+        """
+        fixed = _FIXED_BY_WEIGHTS + _FIXED_BY_A_TREE * with_tree
+        ours, recipe = self.settings(), self
+        for key, value in earlier.items():
+            if key.startswith(fixed) and key in self.given and ours[key] not in (value, "auto"):
                 raise SenoneError(
-                    f"{key} is {theirs.get(key)!r} in the model to continue from, and cannot "
+                    f"{key} is {value!r} in the model to continue from, and cannot "
                     "change. Leave out that setting, or its recipe."
                 )
+            if key.startswith(fixed) or (key.startswith(_INHERITED) and key not in self.given):
+                recipe = _change(recipe, key, value, "The model's ")
+        return recipe
 
-    def continuing(self, start: Model, hours: float, novelty: float) -> "Recipe":
-        """For more training of a model: its own network, loss and noise, for fewer, gentler passes.
+    def adapting(self, network: Network, hours: float, novelty: float) -> "Recipe":
+        """Sized for a trained `network`, which gets fewer and gentler passes.
 
         `novelty` is the new speech as a share of the old, up to 1.
         """
-        kept = {
-            key: value
-            for key, value in start.provenance.settings.items()
-            if key.startswith(_FIXED_BY_A_MODEL) or key.startswith(_INHERITED)
-        }
-        ours, defaults, recipe = self.settings(), Recipe().settings(), self
-        for key, value in kept.items():
-            if key.startswith(_FIXED_BY_A_MODEL) or ours[key] == defaults[key]:
-                recipe = _change(recipe, key, value, "The model's ")
-        rate = (
-            recipe.finetune.learning_rate * self.adapt.learning_rate * max(novelty, _LEAST_NOVELTY)
-        )
-        finetune = replace(recipe.finetune, learning_rate=rate)
+        rate = self.finetune.learning_rate * self.adapt.learning_rate * max(novelty, _LEAST_NOVELTY)
         # Merged private layers have doubled the model's top, which must not double again.
-        widths = start.network.widths
-        depth = recipe.network.layers - 1 if widths[1] == widths[-2] else 0
-        multitask = replace(
-            self.multitask, private_layers=min(self.multitask.private_layers, depth)
-        )
-        return replace(recipe, finetune=finetune, multitask=multitask).sized(
-            hours, self.adapt.passes
-        )
+        depth = self.network.layers - 1 if network.widths[1] == network.widths[-2] else 0
+        private_layers = min(self.multitask.private_layers, depth)
+        return replace(
+            self,
+            finetune=replace(self.finetune, learning_rate=rate),
+            multitask=replace(self.multitask, private_layers=private_layers),
+        ).sized(hours, self.adapt.passes)
 
 
 def _fill(section: Any, **values: object) -> Any:
@@ -230,7 +227,7 @@ def load_recipe(source: PathLike = "default", settings: Mapping[str, Any] | None
         for key, value in changes.items():
             recipe = _change(recipe, key, value, origin)
     _check_combination(recipe)
-    return recipe
+    return replace(recipe, given=tuple(sorted({*from_file, *_flatten(settings or {})})))
 
 
 def _change(recipe: Recipe, key: str, value: object, origin: str) -> Recipe:

@@ -13,16 +13,15 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from senone.alignment.forced import ForcedAlignment
+from senone.base.files import write_atomically
 from senone.errors import SenoneError
 from senone.features import FRAMES_PER_SECOND
-from senone.files import write_atomically
-from senone.forcing import Fitting
-from senone.hmm import PLACE_BITS
-from senone.training.dataset import Recording
-from senone.training.listener import Listener
-from senone.training.material import Material
-from senone.training.pipeline import Trained
-from senone.training.pretraining import Pass
+from senone.hmm.phones import PLACE_BITS
+from senone.training.candidate import Trained
+from senone.training.data.dataset import Recording
+from senone.training.nnet.pretraining import Pass
+from senone.training.supervision.acoustic_model import AcousticModel
 
 _log = logging.getLogger(__name__)
 
@@ -39,19 +38,19 @@ th, td:first-child { white-space: nowrap }
 """
 
 
-def write(path: Path, material: Material, trained: Trained) -> None:
+def write(path: Path, trained: Trained) -> None:
     """The model is saved by now, so a report that cannot be written is only a warning."""
     try:
         if path.is_file() and not path.read_bytes().startswith(_START.encode()):
             raise SenoneError(f"{path}: exists, and is not a report.")
-        page = _page(path.name.removesuffix(".html"), material, trained)
+        page = _page(path.name.removesuffix(".html"), trained)
         write_atomically(path, page.encode(errors="backslashreplace"))
     except (SenoneError, OSError) as error:
         _log.warning("No report was written: %s", error)
 
 
-def _page(name: str, material: Material, trained: Trained) -> str:
-    findings, model = material.findings, trained.model
+def _page(name: str, trained: Trained) -> str:
+    findings, model = trained.findings, trained.model
     parts = [
         _START,
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -70,20 +69,23 @@ def _page(name: str, material: Material, trained: Trained) -> str:
     rows = [
         (
             stage,
-            "" if own.float_wer is None else f"{own.float_wer:.2f}%",
-            f"{own.integer_wer:.2f}%",
-            f"{own.words:,}",
-            own.speakers or "none: utterances were",
+            "" if result.float_wer is None else f"{result.float_wer:.2f}%",
+            f"{result.integer_wer:.2f}%",
+            f"{result.words:,}",
+            result.speakers or "none: utterances were",
         )
-        for stage, own in trained.stages
+        for stage, result in trained.stages
     ]
     headings = "stage", "float", "integer", "words", "speakers held out"
     parts.append(_table(headings, rows) if rows else "<p>Nothing was held out.</p>")
-    if trained.history:
-        parts += "<h2>Learning curves</h2>", _image(_curves(trained.history), "Loss by pass")
-    if spoken := [recording for recording, _ in material.aligned if recording.words]:
-        listener = Listener(model)
-        fitted = [(own, listener.fit(own)) for own in spoken[:: len(spoken) // _CHECKED + 1]]
+    if trained.state:
+        parts += "<h2>Learning curves</h2>", _image(_curves(trained.state.history), "Loss by pass")
+    if spoken := [recording for recording, _ in trained.aligned if recording.words]:
+        acoustic_model = AcousticModel(model)
+        fitted = [
+            (recording, acoustic_model.align(recording))
+            for recording in spoken[:: len(spoken) // _CHECKED + 1]
+        ]
         fitted.sort(key=lambda pair: pair[1].confidence)
         typical = fitted[len(fitted) // 2]
         parts += (
@@ -107,16 +109,16 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f"<table><tr>{head}</tr>{''.join(itertools.chain(*cells))}</table>"
 
 
-def _worst(fitted: list[tuple[Recording, Fitting]]) -> str:
+def _worst(fitted: list[tuple[Recording, ForcedAlignment]]) -> str:
     lines = ["<table><tr><th>confidence</th><th>transcript</th></tr>"]
-    for recording, fitting in fitted:
+    for recording, forced in fitted:
         words = (
             f"<mark>{escape(word)}</mark>" if chance < 0.5 else escape(word)
-            for word, chance in zip(recording.words, fitting.confidences, strict=True)
+            for word, chance in zip(recording.words, forced.confidences, strict=True)
         )
-        note = ", with speech that is not written" * bool(fitting.unwritten.any())
+        note = ", with speech that is not written" * bool(forced.unwritten.any())
         lines.append(
-            f'<tr><td>{fitting.confidence:.2f}</td><td><div dir="auto">{" ".join(words)}</div>'
+            f'<tr><td>{forced.confidence:.2f}</td><td><div dir="auto">{" ".join(words)}</div>'
             f"<small>{escape(recording.name)}{note}</small></td></tr>"
         )
     return "".join(lines) + "</table>"
@@ -125,7 +127,8 @@ def _worst(fitted: list[tuple[Recording, Fitting]]) -> str:
 def _curves(history: list[Pass]) -> Figure:
     """A panel for each stage, since each has its own loss."""
     stages = [
-        (stage, list(own)) for stage, own in itertools.groupby(history, lambda point: point.stage)
+        (stage, list(points))
+        for stage, points in itertools.groupby(history, lambda point: point.stage)
     ]
     figure = Figure((10, 3), layout="constrained")
     titles = {
@@ -160,12 +163,12 @@ def _curves(history: list[Pass]) -> Figure:
     return figure
 
 
-def _spectrogram(recording: Recording, fitting: Fitting, phones: Sequence[str]) -> Figure:
+def _spectrogram(recording: Recording, forced: ForcedAlignment, phones: Sequence[str]) -> Figure:
     figure = Figure((10, 3.4), layout="constrained")
     picture, *tiers = figure.subplots(3, sharex=True, height_ratios=(6, 1, 1))
-    edges = fitting.alignment.edges
-    first = max(int(edges[np.argmax(fitting.words >= 0)]) - 20, 0)
-    frames = recording.frames[first : first + _SHOWN_FRAMES]
+    edges = forced.alignment.edges
+    first = max(int(edges[np.argmax(forced.words >= 0)]) - 20, 0)
+    frames = np.asarray(recording.frames[first : first + _SHOWN_FRAMES])
     start, end = first / FRAMES_PER_SECOND, (first + len(frames)) / FRAMES_PER_SECOND
     extent = start, end, 0, frames.shape[1]
     picture.imshow(
@@ -177,15 +180,15 @@ def _spectrogram(recording: Recording, fitting: Fitting, phones: Sequence[str]) 
         vmin=np.percentile(frames, 10),
     )
     picture.set(ylabel="mel band")
-    spoken = np.flatnonzero(fitting.words >= 0).tolist()
-    by_word = [list(own) for _, own in itertools.groupby(spoken, fitting.words.__getitem__)]
+    spoken = np.flatnonzero(forced.words >= 0).tolist()
+    by_word = [list(run) for _, run in itertools.groupby(spoken, forced.words.__getitem__)]
     labels = (
-        [(at, at, phones[fitting.alignment.phones[at] >> PLACE_BITS]) for at in spoken],
-        [(own[0], own[-1], recording.words[fitting.words[own[0]]]) for own in by_word],
+        [(at, at, phones[forced.alignment.phones[at] >> PLACE_BITS]) for at in spoken],
+        [(run[0], run[-1], recording.words[forced.words[run[0]]]) for run in by_word],
     )
-    for axes, own, size in zip(tiers, labels, (7, 9), strict=True):
+    for axes, tier, size in zip(tiers, labels, (7, 9), strict=True):
         axes.set(yticks=[], xlim=(start, end))
-        for low, high, text in own:
+        for low, high, text in tier:
             if (times := edges[[low, high + 1]] / FRAMES_PER_SECOND)[1] <= end:
                 axes.vlines(times, 0, 1, "0.6", linewidth=0.5)
                 axes.text(

@@ -76,9 +76,9 @@ uint32_t senone_search_finish(senone_search *search, senone_reader *reader);
 
 void senone_reader_start(senone_reader *reader);
 void senone_reader_label(senone_reader *reader, const struct senone_grammar *grammar,
-                         uint32_t label, uint32_t step, uint32_t misfit);
+                         uint32_t label, uint32_t step, uint32_t acoustic_cost);
 void senone_reader_finish(senone_reader *reader, const struct senone_grammar *grammar,
-                          int complete, uint32_t step, uint32_t misfit);
+                          int complete, uint32_t step, uint32_t acoustic_cost);
 
 int32_t senone_top_score(const int32_t *scores);
 

@@ -1,13 +1,13 @@
 /* Turns the best path's labels into text, an intent and slots, or rejects them. */
 #include "senone_internal.h"
 
-/* Whether `misfit` is over `spare` plus `allowance` for each of `steps`. */
-static int exceeds(uint32_t misfit, uint32_t steps, uint32_t allowance, uint32_t spare)
+/* Whether `acoustic_cost` is over `spare` plus `allowance` for each of `steps`. */
+static int exceeds(uint32_t acoustic_cost, uint32_t steps, uint32_t allowance, uint32_t spare)
 {
-    if (misfit <= spare) return 0;
-    for (misfit -= spare; steps; steps >>= 1, allowance <<= 1) {
-        if (allowance >= misfit) return 0;
-        if (steps & 1) misfit -= allowance;
+    if (acoustic_cost <= spare) return 0;
+    for (acoustic_cost -= spare; steps; steps >>= 1, allowance <<= 1) {
+        if (allowance >= acoustic_cost) return 0;
+        if (steps & 1) acoustic_cost -= allowance;
         if (allowance >> 31) return steps == 1;
     }
     return 1;
@@ -23,16 +23,16 @@ static void append(senone_reader *self, const char *text)
 }
 
 static void close_span(senone_reader *self, const struct senone_grammar *grammar, uint32_t step,
-                       uint32_t misfit)
+                       uint32_t acoustic_cost)
 {
-    const uint32_t steps = step - self->span_step, own = misfit - self->span_misfit;
+    const uint32_t steps = step - self->span_step, cost = acoustic_cost - self->span_acoustic_cost;
     if (!self->in_span) return;
     if (!steps) { /* It began as the audio ended. */
         self->length = self->span_text, self->unspaced = self->was_unspaced;
     } else if (self->in_word) {
-        self->word_misfit += own;
-        if (exceeds(own, steps, grammar->word_allowance, grammar->word_spare)) self->fits = 0;
-    } else if (own > grammar->pause_spare) {
+        self->word_acoustic_cost += cost;
+        if (exceeds(cost, steps, grammar->word_allowance, grammar->word_spare)) self->fits = 0;
+    } else if (cost > grammar->pause_spare) {
         self->fits = 0;
     }
 }
@@ -74,18 +74,18 @@ void senone_reader_start(senone_reader *self)
 {
     self->result.intent = NULL, self->result.slot_count = 0, self->result.truncated = 0;
     self->length = self->open_count = 0;
-    self->word_misfit = self->speech_steps = 0;
+    self->word_acoustic_cost = self->speech_steps = 0;
     self->in_span = self->unspaced = 0, self->fits = 1;
 }
 
 void senone_reader_label(senone_reader *self, const struct senone_grammar *grammar, uint32_t label,
-                         uint32_t step, uint32_t misfit)
+                         uint32_t step, uint32_t acoustic_cost)
 {
     const uint32_t boundary = label & SENONE_BOUNDARY_MASK, number = label >> SENONE_BOUNDARY_BITS;
     if (boundary) {
-        close_span(self, grammar, step, misfit);
+        close_span(self, grammar, step, acoustic_cost);
         self->in_span = 1, self->in_word = boundary == SENONE_WORD_START;
-        self->span_step = step, self->span_misfit = misfit;
+        self->span_step = step, self->span_acoustic_cost = acoustic_cost;
         self->span_text = self->length, self->was_unspaced = self->unspaced;
     }
     if (number >= grammar->word_count) {
@@ -100,10 +100,11 @@ void senone_reader_label(senone_reader *self, const struct senone_grammar *gramm
 }
 
 void senone_reader_finish(senone_reader *self, const struct senone_grammar *grammar, int complete,
-                          uint32_t step, uint32_t misfit)
+                          uint32_t step, uint32_t acoustic_cost)
 {
-    close_span(self, grammar, step, misfit);
-    if (exceeds(self->word_misfit, self->speech_steps, grammar->step_allowance, 0)) self->fits = 0;
+    close_span(self, grammar, step, acoustic_cost);
+    if (exceeds(self->word_acoustic_cost, self->speech_steps, grammar->step_allowance, 0))
+        self->fits = 0;
     if (grammar->rejects && !(complete && self->fits)) self->length = 0;
     if (!complete || !self->length) self->result.intent = NULL, self->result.slot_count = 0;
     self->result.text[self->length] = '\0';

@@ -1,7 +1,7 @@
 /* The beam search, in fixed memory. When a pool fills, the beam narrows and the step is run again.
  *
  * A token is the best path into one state. Passing a label leaves a trace record, linked to the
- * path's previous one. A path's misfit is how far its senones have scored below the best.
+ * path's previous one. A path's acoustic cost is how far its senones have scored below the best.
  */
 #include "senone_internal.h"
 
@@ -21,7 +21,7 @@ static senone_tokens *spare(senone_search *self)
 static void copy(const senone_tokens *from, int32_t row, senone_tokens *to, int32_t place)
 {
     to->states[place] = from->states[row], to->costs[place] = from->costs[row];
-    to->traces[place] = from->traces[row], to->misfits[place] = from->misfits[row];
+    to->traces[place] = from->traces[row], to->acoustic_costs[place] = from->acoustic_costs[row];
 }
 
 /* Pass the old tokens along arcs with senones, then the new ones along those without. Returns the
@@ -34,7 +34,8 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
     const int32_t beam = self->beam, active = self->active;
     int32_t count = 0, queued = 0, traced = self->traced, cutoff = NO_CUTOFF, turn;
     if (!scores) {
-        fresh->states[0] = START, fresh->costs[0] = 0, fresh->traces[0] = NONE, fresh->misfits[0] = 0;
+        fresh->states[0] = START, fresh->costs[0] = 0, fresh->traces[0] = NONE;
+        fresh->acoustic_costs[0] = 0;
         self->slots[START] = self->queue[0] = self->queued_at[0] = 0;
         count = queued = 1;
     }
@@ -43,7 +44,7 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
         const senone_tokens *const pool = heard ? old : fresh;
         const int32_t token = heard ? turn : self->queue[turn - active], cost = pool->costs[token];
         const senone_link trace = pool->traces[token];
-        const uint32_t misfit = pool->misfits[token];
+        const uint32_t acoustic_cost = pool->acoustic_costs[token];
         const senone_index *const group = first_arcs + 2 * pool->states[token] + !heard;
         uint32_t arc;
         if (cost > (heard ? beam : cutoff)) continue;
@@ -69,10 +70,11 @@ static int32_t step(senone_search *self, const int32_t *scores, int32_t top)
             }
             if (!known) self->slots[target] = (uint16_t)(slot = count++);
             fresh->states[slot] = target, fresh->costs[slot] = total;
-            fresh->traces[slot] = trace, fresh->misfits[slot] = misfit + (uint32_t)gap;
+            fresh->traces[slot] = trace;
+            fresh->acoustic_costs[slot] = acoustic_cost + (uint32_t)gap;
             if (label) {
                 self->labels[traced] = label, self->steps[traced] = self->now + (uint32_t)!heard;
-                self->previous[traced] = trace, self->misfits[traced] = misfit;
+                self->previous[traced] = trace, self->acoustic_costs[traced] = acoustic_cost;
                 fresh->traces[slot] = (senone_link)traced++;
             }
             if (onward) self->queued_at[slot] = (uint16_t)queued, self->queue[queued++] = (uint16_t)slot;
@@ -105,7 +107,7 @@ static void read_out(senone_search *self, senone_reader *reader, senone_link las
     }
     for (; next != NONE; next = self->previous[next])
         senone_reader_label(reader, self->grammar, self->labels[next], self->steps[next],
-                            self->misfits[next]);
+                            self->acoustic_costs[next]);
 }
 
 static int32_t drop_worse_half(senone_tokens *tokens, int32_t count)
@@ -142,7 +144,7 @@ static void collect(senone_search *self, senone_reader *reader)
     for (record = 0; record < self->traced; record++) {
         if (users[record] > 0 && users[record] < count) {
             self->labels[kept] = self->labels[record], self->steps[kept] = self->steps[record];
-            self->misfits[kept] = self->misfits[record];
+            self->acoustic_costs[kept] = self->acoustic_costs[record];
             self->previous[kept] = moved[self->previous[record]];
             moved[record] = (senone_link)kept++;
         } else {
@@ -199,6 +201,7 @@ uint32_t senone_search_finish(senone_search *self, senone_reader *reader)
     const senone_tokens *const tokens = current(self);
     const int32_t found = final_token(self), token = found == NONE ? 0 : found;
     read_out(self, reader, tokens->traces[token]);
-    senone_reader_finish(reader, self->grammar, found != NONE, self->now, tokens->misfits[token]);
+    senone_reader_finish(reader, self->grammar, found != NONE, self->now,
+                         tokens->acoustic_costs[token]);
     return self->base + (uint32_t)tokens->costs[token];
 }

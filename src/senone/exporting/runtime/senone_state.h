@@ -22,7 +22,7 @@ typedef struct {
 /* Columns are separate arrays, so that finding a row takes no multiplication. */
 typedef struct {
     int32_t costs[SENONE_MAX_TOKENS];
-    uint32_t misfits[SENONE_MAX_TOKENS];
+    uint32_t acoustic_costs[SENONE_MAX_TOKENS];
     senone_index states[SENONE_MAX_TOKENS];
     senone_link traces[SENONE_MAX_TOKENS];
 } senone_tokens;
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const struct senone_grammar *grammar;
     senone_tokens first, second;
-    uint32_t steps[SENONE_MAX_TRACES], misfits[SENONE_MAX_TRACES];
+    uint32_t steps[SENONE_MAX_TRACES], acoustic_costs[SENONE_MAX_TRACES];
     senone_index labels[SENONE_MAX_TRACES];
     senone_link previous[SENONE_MAX_TRACES];
     senone_link users[SENONE_MAX_TRACES + 1];
@@ -47,8 +47,8 @@ typedef struct {
     senone_result result;
     size_t length, span_text; /* Of the text: now, and when the open word or pause began. */
     size_t opened[SENONE_MAX_OPEN], open_count;
-    uint32_t span_step, span_misfit;
-    uint32_t word_misfit, speech_steps;
+    uint32_t span_step, span_acoustic_cost;
+    uint32_t word_acoustic_cost, speech_steps;
     int in_span, in_word, unspaced, was_unspaced, fits;
 } senone_reader;
 

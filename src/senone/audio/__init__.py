@@ -1,0 +1,1 @@
+"""Samples: from files, arrays and pipes, and where a long recording can be cut."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of speech: files, caches, threads, kernels and rounding."""

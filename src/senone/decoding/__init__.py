@@ -1,0 +1,1 @@
+"""Recognition: from audio to words and intents."""

@@ -1,0 +1,46 @@
+"""Decides whether speech is in a grammar, by how well the best sentence fits the sounds.
+
+The rival is a garbage path, which takes the best senone at every step. The acoustic cost is what
+the sentence loses to it. The rule is in integers, so that a device decides the same way.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from senone.errors import SenoneError
+
+DEFAULT_SENSITIVITY = 0.5
+
+# At the default sensitivity, in points of the model's impostor cost. A rate is for a second.
+_SPEECH_RATE = 45.0
+_WORD_RATE, _WORD_SPARE = 55.0, 5.0
+_PAUSE_SPARE = 40.0
+
+
+class Rejection(NamedTuple):
+    """The highest acoustic costs that are accepted, in scores: so much a step, and a spare."""
+
+    step_allowance: int  # For all the words, by the steps that sound like speech.
+    word_allowance: int  # For any one word, by its own steps.
+    word_spare: int
+    pause_spare: int  # For any one pause, which may hide speech.
+
+    @staticmethod
+    def of(sensitivity: float, scores_per_point: float, step_seconds: float) -> "Rejection | None":
+        """The limits are in proportion to the odds of `sensitivity`, so at 1 there are none."""
+        if not 0 <= sensitivity <= 1:
+            raise SenoneError(f"The sensitivity {sensitivity} is out of range. Give 0 to 1.")
+        if sensitivity == 1:
+            return None
+        scale = scores_per_point * (sensitivity / (1 - sensitivity)) ** 0.5
+        points = _SPEECH_RATE * step_seconds, _WORD_RATE * step_seconds, _WORD_SPARE, _PAUSE_SPARE
+        return Rejection(*(min(round(limit * scale), 1 << 30) for limit in points))
+
+    def accepts(self, spans: Sequence[tuple[bool, int, int]], speech_steps: int) -> bool:
+        """Each span is whether it is a word and not a pause, its steps, and its acoustic cost."""
+        total = sum(acoustic_cost for is_word, _, acoustic_cost in spans if is_word)
+        return total <= self.step_allowance * speech_steps and all(
+            acoustic_cost
+            <= (self.word_spare + self.word_allowance * steps if is_word else self.pause_spare)
+            for is_word, steps, acoustic_cost in spans
+        )

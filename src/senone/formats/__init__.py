@@ -1,0 +1,1 @@
+"""Results, and the file formats that hold timed text."""

@@ -1,0 +1,1 @@
+"""Error rates, and measuring them on a corpus."""

@@ -1,0 +1,1 @@
+"""From recordings to batches: features on disk, augmentation and loading."""

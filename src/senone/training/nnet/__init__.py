@@ -1,0 +1,1 @@
+"""The float network, and how it learns. It knows nothing of audio, words or trees."""

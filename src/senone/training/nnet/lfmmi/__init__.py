@@ -1,0 +1,1 @@
+"""The sequence loss: lattice-free maximum mutual information."""

@@ -1,0 +1,116 @@
+"""Boosted lattice-free maximum mutual information (Povey and others, 2008 and 2016).
+
+The numerator sums over the aligned sequence of units, letting each boundary move a little. The
+denominator sums over all sequences, weighted by a bigram of units. As units are tied triphone
+states, that bigram spans three or four phones, and needs no graph compiler.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from senone.base.arrays import Floats, Ints
+from senone.training.data.batches import Example
+from senone.training.data.loader import to_device
+from senone.training.nnet.lfmmi.denominator import (
+    LANES,
+    add_denominator,
+    set_to_softmax,
+    unit_bigram,
+)
+from senone.training.nnet.lfmmi.gpu import Denominator, numerator_posteriors
+from senone.training.nnet.lfmmi.numerator import Lattice, subtract_numerator
+
+_FLOOR = -25.0  # Nats below the best senone. Lower products would be denormal, and slow.
+_TOLERANCE_FRAMES = 6
+
+
+class MutualInformation:
+    """A loss: MMI, plus `smoothing` times the cross-entropy to the numerator's posteriors.
+
+    `units` holds each unit's (entry, loop) senones, and `sequences` each utterance's units. The
+    right senones are marked down by `boost` nats in the denominator, so they must win by a margin.
+    """
+
+    def __init__(
+        self,
+        units: Ints,
+        sequences: Sequence[Ints],
+        log_priors: Floats,
+        stride: int,
+        boost: float,
+        smoothing: float = 0.1,
+        gpu: torch.device | None = None,
+    ) -> None:
+        self._units = units.astype(np.int64)
+        self._bigram = unit_bigram(sequences, len(units))
+        self._priors = np.exp(log_priors).astype(np.float32)
+        self._tolerance = _TOLERANCE_FRAMES // stride
+        self._boost = boost
+        self._smoothing = smoothing
+        self._gpu_denominator = gpu and Denominator(self._units, self._bigram, gpu)
+
+    def __call__(self, scores: Tensor, batch: Example) -> Tensor:
+        """The MMI term summed over (rows, steps, senones) `scores`, with both terms' gradient."""
+        assert batch.units is not None
+        with torch.no_grad():
+            if self._gpu_denominator:
+                value, gradient = self._on_gpu(scores, batch.labels, batch.units)
+            else:
+                total, gradient = 0.0, torch.empty_like(scores)
+                for first in range(0, len(scores), LANES):
+                    rows = slice(first, first + LANES)
+                    labels, units = batch.labels[rows], batch.units[rows]
+                    total += self._group(scores[rows], labels, units, gradient[rows])
+                value = torch.tensor(total)
+        loss: Tensor = _WithGradient.apply(scores, value, gradient)  # type: ignore[no-untyped-call]
+        return loss
+
+    def _on_gpu(self, scores: Tensor, labels: Ints, units: Ints) -> tuple[Tensor, Tensor]:
+        assert self._gpu_denominator
+        gaps = to_device(labels < 0, scores.device).T[:, None]
+        likelihoods = _likelihoods(scores).permute(1, 2, 0).contiguous().masked_fill_(gaps, 1)
+        slopes = likelihoods * to_device(self._priors[:, None], scores.device)
+        slopes *= self._smoothing / slopes.sum(dim=1, keepdim=True)
+        lattice = Lattice.of(self._units, labels, units, self._tolerance)
+        right, numerator = numerator_posteriors(likelihoods, lattice)
+        right.masked_fill_(gaps, 0)
+        rivals, denominator = self._gpu_denominator(likelihoods * torch.exp(-self._boost * right))
+        slopes.add_(rivals).sub_(right, alpha=1 + self._smoothing).masked_fill_(gaps, 0)
+        return denominator - numerator, torch.empty_like(scores).copy_(slopes.permute(2, 0, 1))
+
+    def _group(self, scores: Tensor, labels: Ints, units: Ints, gradient: Tensor) -> float:
+        rows, steps, senones = scores.shape
+        lanes = torch.empty(steps * senones, LANES)
+        lanes[:, :rows], lanes[:, rows:] = _likelihoods(scores).flatten(1).T, 1
+        likelihoods = lanes.view(steps, senones, LANES).numpy()
+        gap_rows, gap_steps = np.nonzero(labels < 0)
+        likelihoods[gap_steps, :, gap_rows] = 1
+        slopes = np.empty_like(likelihoods)
+        set_to_softmax(likelihoods, self._priors, self._smoothing, slopes)
+        lattice = Lattice.of(self._units, labels, units, self._tolerance)
+        weights = 1.0 + self._smoothing, float(self._boost)
+        numerator = subtract_numerator(likelihoods, lattice, units, *weights, slopes)
+        factors = add_denominator(likelihoods, self._units, *self._bigram, slopes)
+        slopes[gap_steps, :, gap_rows] = 0
+        gradient.copy_(torch.from_numpy(slopes).flatten(0, 1)[:, :rows].T.view(scores.shape))
+        return float(np.log(factors[:, :rows]).sum() - numerator)
+
+
+def _likelihoods(scores: Tensor) -> Tensor:
+    logs = scores.float()
+    return (logs - logs.amax(dim=2, keepdim=True)).clamp_(min=_FLOOR).exp_()
+
+
+class _WithGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, scores: Tensor, value: Tensor, gradient: Tensor) -> Tensor:
+        context.gradient = gradient
+        return value.clone()
+
+    @staticmethod
+    def backward(context: Any, *outer: Tensor) -> tuple[Tensor, None, None]:
+        return context.gradient.mul_(outer[0]), None, None

@@ -1,0 +1,1 @@
+"""Finds which phone each frame of transcribed speech is, and which transcripts to trust."""

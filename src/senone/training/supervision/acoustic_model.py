@@ -1,0 +1,38 @@
+"""Runs a model, trained or half-trained, on recordings that are already log-mel frames."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from senone.alignment.forced import Acoustics, ForcedAlignment, force_align
+from senone.base.arrays import Ints
+from senone.features import Normalizer
+from senone.model.model import Model
+from senone.network import NetworkStream, pack
+from senone.training.data.dataset import Recording
+
+_BLOCK_FRAMES = 3000
+
+
+class AcousticModel:
+    """Threads may share one."""
+
+    def __init__(self, model: Model) -> None:
+        network = model.network
+        self._shape = model.front_end.shape
+        self._program = pack(network)
+        self._acoustics = Acoustics.of(
+            network, model.tree, model.topology, model.decoding, network.stride
+        )
+
+    def scores(self, recording: Recording) -> Iterator[Ints]:
+        """In blocks of shape (steps, senones)."""
+        normalizer, stream = Normalizer(self._shape), NetworkStream(self._program)
+        for start in range(0, len(recording.frames), _BLOCK_FRAMES):
+            frames = np.asarray(recording.frames[start : start + _BLOCK_FRAMES])
+            yield stream.push(normalizer.push(frames))
+        yield stream.finish()
+
+    def align(self, recording: Recording) -> ForcedAlignment:
+        forced = force_align(recording.variants, lambda: self.scores(recording), self._acoustics)
+        return forced._replace(alignment=forced.alignment.ending_at(len(recording.frames)))

@@ -9,6 +9,7 @@ from helpers.builders import read_samples
 from senone import SenoneError
 from senone.audio.clips import Clip
 from senone.audio.conversion import Converter, from_array
+from senone.audio.pcm import read_pipe
 
 
 def chord(rate, seconds=1.0):
@@ -144,8 +145,43 @@ def test_ambiguous_arrays_are_refused(array):
         from_array(array, 16000, 16000)
 
 
-def test_a_wav_whose_header_was_never_finished_is_not_taken_for_empty(tmp_path):
-    soundfile.write(path := tmp_path / "a.wav", np.zeros(0), 16000)
-    path.write_bytes(path.read_bytes() + bytes(range(256)) * 100)
-    with pytest.raises(SenoneError, match="says that it is empty"):
-        read_samples(path)
+@pytest.mark.parametrize("stated", [0, 4000])
+def test_a_wav_whose_header_was_never_finished_is_read_whole(tmp_path, caplog, stated):
+    soundfile.write(path := tmp_path / "a.wav", CLEAN[:stated], 16000)
+    path.write_bytes(path.read_bytes() + CLEAN[stated:].tobytes())
+    np.testing.assert_array_equal(read_samples(path), CLEAN)
+    assert Clip(path).measure() == (16000, 1)
+    assert caplog.text.count("goes on past") == 1
+    with path.open("rb") as pipe:
+        np.testing.assert_array_equal(np.concatenate([*read_pipe(pipe, 8000)[1]]), CLEAN)
+
+
+@pytest.mark.parametrize("tag", [b"ID3\3\0\0\0\0\0\0", b"LIST\x88\x13\0\0", b"\0id3 \x88\x13\0\0"])
+def test_a_tag_after_the_samples_is_not_sound(tmp_path, caplog, tag):
+    soundfile.write(path := tmp_path / "a.wav", CLEAN, 16000)
+    path.write_bytes(path.read_bytes() + tag + b"x" * 5000)
+    np.testing.assert_array_equal(read_samples(path), CLEAN)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("wild", [40.0, -1e30])
+@pytest.mark.parametrize("scale", [1 / 32768, 1 / 32768 / 256])
+def test_a_wild_sample_does_not_silence_the_rest(tmp_path, wild, scale):
+    samples = CLEAN * scale
+    samples[[5000, 5001]] = wild
+    soundfile.write(tmp_path / "a.wav", samples, 16000, "FLOAT")
+    np.testing.assert_array_equal(read_samples(tmp_path / "a.wav")[5002:], CLEAN[5002:])
+
+
+def test_one_channel_of_a_call(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", np.c_[CLEAN, CLEAN[::-1]], 16000)
+    np.testing.assert_array_equal(read_samples(Clip(path, channel=0)), CLEAN)
+    np.testing.assert_array_equal(read_samples(Clip(path, 0.5, channel=1)), CLEAN[7999::-1])
+    with pytest.raises(SenoneError, match="has 2 channel"):
+        read_samples(Clip(path, channel=2))
+
+
+def test_a_part_that_runs_past_the_end_is_reported(tmp_path, caplog):
+    soundfile.write(path := tmp_path / "a.wav", CLEAN, 16000)
+    assert len(read_samples(Clip(path, 0.5, 300))) == 8000
+    assert "ends at 1.0 s, not 300.5 s" in caplog.text

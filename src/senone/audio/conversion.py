@@ -14,6 +14,7 @@ from senone.base.jit import inline, kernel
 from senone.errors import SenoneError
 
 _QUIET, _FAINTEST = 2.0**-6, 2.0**-24
+_WILD, _MOST_WILD = 8, 256
 _FULL_SCALE = 1 << 15
 _OPPOSITE, _FORGETTING, _NOT_SUBNORMAL = 10, 2.0**-14, 1e-30
 MIN_RATE, MAX_RATE = 4_000, 384_000
@@ -63,6 +64,7 @@ def _mix_down(block: Floats, gain: np.float32, recent: Floats) -> Floats:
             value = (
                 block[time, channel] * gain if np.isfinite(block[time, channel]) else np.float32(0)
             )
+            value = min(max(value, np.float32(-_WILD)), np.float32(_WILD))
             total += value
         if channels == 2:
             difference = total - value - value
@@ -117,8 +119,18 @@ def check_rate(rate: int, name: str) -> None:
 
 
 def fitting_gain(blocks: Iterable[Floats]) -> float:
-    """A power of two that fits samples to 16 bits, if they would clip there or lose detail."""
-    peak = max((float(np.abs(b).max(initial=0, where=np.isfinite(b))) for b in blocks), default=0)
+    """A power of two that fits samples to 16 bits, if they would clip there or lose detail.
+
+    A few wild samples, far above all the others, are left to clip.
+    """
+    largest, count = np.zeros(1, np.float32), 0
+    for block in blocks:
+        sizes = np.abs(block).ravel()
+        sizes = np.concatenate((largest, sizes[np.isfinite(sizes) & (sizes > largest[0])]))
+        kept = max(len(sizes) - _MOST_WILD, 0)
+        largest, count = np.partition(sizes, kept)[kept:], count + len(block)
+    usual = np.sort(largest)[::-1][: count // 1000 + 1][-1]
+    peak = float(largest[largest / _WILD <= usual].max())
     return 2.0 ** -math.ceil(math.log2(peak)) if peak > 1 or _FAINTEST < peak < _QUIET else 1.0
 
 

@@ -1,6 +1,7 @@
 """Samples that arrive as bytes, from a pipe or a socket, where nothing can be read twice."""
 
 import itertools
+import logging
 import re
 import struct
 from collections.abc import Iterator
@@ -12,10 +13,12 @@ from numpy.typing import NDArray
 
 from senone.errors import SenoneError
 
+_log = logging.getLogger(__name__)
+
 MAX_CHANNELS = 64
 _BLOCK = 1 << 16
 _MAX_HEADER = 1 << 24
-_UNKNOWN_SIZE = 0x7FFF0000  # From here up: what programs write when they cannot go back.
+UNKNOWN_SIZE = 0x7FFF0000  # From here up: what programs write when they cannot go back.
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 # Other containers, and the start of bare MP3, whose first frame is empty.
 _OTHER = re.compile(
@@ -23,6 +26,8 @@ _OTHER = re.compile(
     rb"|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb][\x10-\xef].\0\0\0\0",
     re.DOTALL,
 )
+_TAG_OR_CHUNK = re.compile(rb"TAG|ID3|APETAGEX|(?!RIFF)[A-Za-z_][\w ]{3}.{3}[\0-\3]", re.DOTALL)
+_LEAST_EXCESS = 2048  # Fewer bytes after the samples are only padding.
 
 
 class Pcm(NamedTuple):
@@ -72,23 +77,53 @@ def read_pipe(pipe: BufferedReader, raw_rate: int) -> tuple[int, Iterator[NDArra
             "Standard input holds neither WAV nor raw samples. Name the file instead, or convert "
             "it: ffmpeg -i FILE -f wav - | senone ..."
         )
-    pcm, size = _wav_header(pipe) if is_wav else (Pcm(raw_rate), None)
+    pcm, size = _wav_header(pipe) if is_wav else (Pcm(raw_rate), 0)
 
-    def blocks(left: int | None) -> Iterator[bytes]:
-        while block := pipe.read1(_BLOCK if left is None else min(left, _BLOCK)):
-            left = None if left is None else left - len(block)
-            yield block
-
-    data = itertools.chain([] if is_wav else [start], blocks(size))
+    data = _wav_data(pipe, size) if is_wav else itertools.chain([start], _until_end(pipe))
     return pcm.rate, map(PcmDecoder(pcm).push, data)
 
 
-def _wav_header(pipe: BufferedReader) -> tuple[Pcm, int | None]:
+def runs_past_its_header(wav: BufferedReader) -> bool:
+    """As a file does whose recorder was stopped before it could write the length."""
+    try:
+        if wav.read(12)[:4] != b"RIFF":
+            return False
+        _, size = _wav_header(wav)
+    except SenoneError:
+        return False
+    wav.seek(size + size % 2, 1)
+    return size < UNKNOWN_SIZE and _are_samples(wav.read(_LEAST_EXCESS))
+
+
+def _are_samples(excess: bytes) -> bool:
+    """Of the bytes that follow where a WAV header says that the samples end."""
+    is_tag = _TAG_OR_CHUNK.match(excess) or (excess[:1] == b"\0" and _TAG_OR_CHUNK.match(excess, 1))
+    return len(excess) == _LEAST_EXCESS and not is_tag
+
+
+def _until_end(pipe: BufferedReader) -> Iterator[bytes]:
+    return iter(lambda: pipe.read1(_BLOCK), b"")
+
+
+def _wav_data(pipe: BufferedReader, size: int) -> Iterator[bytes]:
+    if 0 < size < UNKNOWN_SIZE:
+        while size and (block := pipe.read1(min(size, _BLOCK))):
+            size -= len(block)
+            yield block
+        if size:
+            _log.warning("Standard input ends %s bytes before its header says.", f"{size:,}")
+        if not _are_samples(excess := pipe.read(_LEAST_EXCESS)):
+            return
+        yield excess
+    yield from _until_end(pipe)
+
+
+def _wav_header(pipe: BufferedReader) -> tuple[Pcm, int]:
     pcm = None
     while len(head := pipe.read(8)) == 8:
         name, size = struct.unpack("<4sI", head)
         if name == b"data" and pcm:
-            return pcm, size if 0 < size < _UNKNOWN_SIZE else None
+            return pcm, size
         body = pipe.read(min(size + size % 2, _MAX_HEADER))
         if name == b"fmt " and len(body) >= 16:
             coding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", body)

@@ -1,13 +1,16 @@
 """Compiles hot loops with numba and keeps the machine code on disk."""
 
 import contextlib
+import hashlib
 import logging
+import pickle
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.runtime import rtsys
 
 from senone.base.cache import cache_folder
@@ -49,16 +52,43 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """A damaged file counts as missing. Machine code has a checksum, as running it would crash."""
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            return {}
+
+    def _save_data(self, name: str, data: Any) -> None:
+        pickled = self._dump(data)
+        with self._open_for_write(self._data_path(name)) as file:
+            file.write(hashlib.sha256(pickled).digest() + pickled)
+
+    def _load_data(self, name: str) -> Any:
+        stored = Path(self._data_path(name)).read_bytes()
+        checksum, pickled = stored[:32], stored[32:]
+        return pickle.loads(pickled) if hashlib.sha256(pickled).digest() == checksum else None
+
+
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     """numba's own imports the whole compiler before it loads anything, which takes 0.2 s.
 
     This rests on numba's internals, so pyproject.toml admits only versions that it was tried on.
     """
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        with contextlib.suppress(OSError):
-            return self._load_overload(signature, context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # As on a full disk.
+            super().save_overload(signature, compiled)
 
 
 def _cache_for(function: Callable[..., Any]) -> Any:

@@ -1,4 +1,5 @@
 /* An example for a desktop computer, and no part of the library: recognises a WAV file. */
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,6 +73,36 @@ static uint32_t read_header(FILE *file, uint32_t *size)
 
 static int32_t sample_at(const unsigned char *bytes) { return (int32_t)(number(bytes, 2) ^ 0x8000) - 0x8000; }
 
+/* Two channels in opposite phase would cancel, so then their difference is taken. */
+static int16_t mix(int32_t left, int32_t right)
+{
+    static double means[2], variances[2]; /* Of their sum and their difference, of late. */
+    int32_t both[2];
+    int at;
+    both[0] = left + right, both[1] = left - right;
+    for (at = 0; at < 2; at++) {
+        const double change = both[at] / 32768.0 + 1e-30 - means[at];
+        variances[at] += (change * change + 1e-30 - variances[at]) / 16384;
+        means[at] += change / 16384;
+    }
+    left = both[variances[1] > 10 * variances[0]];
+    left = (left + (left >> 1 & 1)) >> 1; /* Halves round to even. */
+    return (int16_t)(left > INT16_MAX ? INT16_MAX : left);
+}
+
+/* Whether more sound follows where the header says that it ends, and not a tag or a chunk. */
+static int sound_follows(FILE *file)
+{
+    unsigned char bytes[2048];
+    const unsigned char *next = bytes;
+    int at, is_name = 1;
+    if (fread(bytes, 1, sizeof bytes, file) < sizeof bytes) return 0;
+    next += !*next;
+    for (at = 0; at < 4; at++) is_name &= isalnum(next[at]) || next[at] == ' ' || next[at] == '_';
+    if (!memcmp(next, "TAG", 3) || !memcmp(next, "ID3", 3) || !memcmp(next, "APETAGEX", 8)) return 0;
+    return !is_name || next[7] > 3 || !memcmp(next, "RIFF", 4);
+}
+
 int main(int count, char **arguments)
 {
     const senone_result *result;
@@ -79,7 +110,7 @@ int main(int count, char **arguments)
     const char *path = NULL;
     unsigned grammar = 0;
     uint32_t channels, left = 0;
-    int mode = SENONE_ONE_UTTERANCE, at, failed = 0;
+    int mode = SENONE_ONE_UTTERANCE, at, failed = 0, has_length = 1;
     FILE *file;
     for (at = 1; at < count; at++) {
         if (!strcmp(arguments[at], "--self-test")) {
@@ -100,13 +131,18 @@ int main(int count, char **arguments)
                 path, SENONE_SAMPLE_RATE, SENONE_SAMPLE_RATE);
         return 1;
     }
-    if (file == stdin && !left) left = UINT32_MAX; /* A pipe's length is not known. */
+    if (!left || left >= 0x7FFF0000) left = UINT32_MAX, has_length = 0; /* It was not known yet. */
     for (; left >= 2 * channels && fread(bytes, 2, channels, file) == channels; left -= 2 * channels) {
-        const int32_t sum = sample_at(bytes) + sample_at(bytes + 2 * channels - 2);
-        const int16_t sample = (int16_t)((sum + (sum >> 1 & 1)) >> 1), *samples = &sample; /* To even. */
+        const int16_t sample = mix(sample_at(bytes), sample_at(bytes + 2 * channels - 2));
+        const int16_t *samples = &sample;
         size_t one = 1;
         while ((result = senone_push(&state, &samples, &one)) != NULL) failed |= print_result(result);
     }
+    if (has_length && left >= 2 * channels)
+        fprintf(stderr, "warning: %s: it ends before its header says.\n", path);
+    else if (has_length && sound_follows(file))
+        return fail(path, "it goes on past the length in its header. Repair it: "
+                          "ffmpeg -ignore_length 1 -i FILE FIXED.wav");
     fclose(file);
     while ((result = senone_finish(&state)) != NULL) failed |= print_result(result);
     return failed;

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from senone.corpus import read_corpus
-from senone.lexicon.lexicon import read_lexicon
+from senone.lexicon.file import read_lexicon
 from senone.lm import read_lm
 
 # The manifests to train on and to score, the lexicon and the language model.

@@ -78,7 +78,7 @@ def sphinx_with_grammar(speech, model, path):
             (state, a.nextstate, 1.0, words[a.ilabel]) for a in kaldifst.ArcIterator(fst, state)
         ]
         moves += [(state, end, 1.0)] * (fst.final(state).value == 0)
-    pronounce = Pronouncer(model.lexicon, model.phones)
+    pronounce = Pronouncer(model.lexicon, model.phones, model.language)
     entries = [(word, " ".join(phones)) for word in words for phones in pronounce(word)]
     decoder = _sphinx(speech, entries, None)
     decoder.add_fsg("grammar", decoder.create_fsg("grammar", fst.start, end, moves))

@@ -6,15 +6,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from senone.base.files import PathLike, check_writable
+from senone.base.files import PathLike
 from senone.base.fingerprint import fingerprint, source_code
+from senone.base.outputs import Outputs
 from senone.base.progress import Track, quietly
 from senone.corpus import Corpora, read_corpus
 from senone.corpus.validation import Findings, Validation
 from senone.errors import SenoneError
-from senone.lexicon.lexicon import Lexicon, read_lexicon
+from senone.lexicon.file import read_lexicon
+from senone.lexicon.lexicon import Lexicon
 from senone.lexicon.pronouncer import Pronouncer
-from senone.model.file import as_model, check_replaceable, save
+from senone.model.file import as_model, check_replaceable, locate, save
 from senone.model.model import Model
 from senone.text.numerals import check_language
 
@@ -33,8 +35,8 @@ def check(
     """Read a corpus as `train` would, and say what is in it and what would be left out."""
     check_language(language)
     validation = Validation(read_corpus(corpus, encoding, tiers=tiers))
-    entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding)
-    for _ in validation.usable(entries, Pronouncer(entries), language, track):
+    entries = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding, language)
+    for _ in validation.usable(entries, Pronouncer(entries, language=language), language, track):
         pass
     return validation.findings
 
@@ -109,8 +111,8 @@ def train(
         )
         output = None if group.rank else output
         if output is not None:
-            check_replaceable(output)
-            check_writable(output)
+            earlier = None if init is None or isinstance(init, Model) else locate(init)
+            check_replaceable(output, Outputs([earlier]))
         if group.size > 1:
             group.check_same((source_code("**/*.py"), chosen, seed), "versions or settings")
             group.check_same((inputs.portable_fingerprint(), fingerprint(transfer)), "inputs")
@@ -122,7 +124,7 @@ def train(
         trained = pipeline.train(inputs, transfer, chosen, store, run)
         if output is not None:
             save(trained.model, output)
-            report.write(Path(f"{output}.html"), trained)
+            report.write(Path(output), trained)
         group.all_gather(None)  # No machine forgets its progress until the model is safe.
     run.checkpoints.discard()
     return trained.model

@@ -120,7 +120,7 @@ def test_textgrids_keep_the_users_tiers_and_never_collide_or_overwrite(
     (mine := tmp_path / "c/bob/take.TextGrid").write_text(format_textgrid(tiers, end))
     for _ in range(2):
         senone.align(model_path, tmp_path / "c", tmp_path / "out")
-    names = {path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/*/*")}
+    names = {path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/*/[!.]*")}
     assert names == {"ann/take.TextGrid", "bob/take.TextGrid"}
     assert parse_textgrid((tmp_path / "out/bob/take.TextGrid").read_text(), "")[:3] == tiers
     grid = praatio.textgrid.openTextgrid(str(tmp_path / "out/bob/take.TextGrid"), False)
@@ -130,7 +130,7 @@ def test_textgrids_keep_the_users_tiers_and_never_collide_or_overwrite(
         "Hours",
     ]
     assert grid.getTier("Bob - phones").entries[0].start >= middle
-    with pytest.raises(senone.SenoneError, match="your own work"):
+    with pytest.raises(senone.SenoneError, match="one of the inputs"):
         senone.align(model_path, tmp_path / "c", tmp_path / "c")
     assert parse_textgrid(mine.read_text(), "") == tiers
     senone.align(model_path, tmp_path / "c", tmp_path / "out", format="ctm")

@@ -75,7 +75,7 @@ def test_eval_and_info(model_path, recognizer):
         ("transcribe MODEL CORPUS --encoding nonsense", "--encoding nonsense is unknown"),
         ("eval MODEL notes.txt", "has no transcripts"),
         ("train . -o m.senone", "holds no recordings"),
-        ("train CORPUS -o notes.txt", "notes.txt: exists and is not a senone model"),
+        ("train CORPUS -o notes.txt", "notes.txt: exists, and may hold your own work"),
         ("train CORPUS -o .", "is a folder"),
         ("train CORPUS -o notes.txt/m.senone", "cannot write it"),
         ("train CORPUS -o m.senone --lexicon notes.txt", "notes.txt, line 1"),

@@ -3,10 +3,9 @@
 import json
 import shutil
 
-import numpy as np
 import praatio.textgrid
 import pytest
-import soundfile
+from helpers.builders import make
 from helpers.emulator import run
 from helpers.environment import require, run_cli
 
@@ -18,18 +17,6 @@ from senone.formats.textgrid import Interval, Tier, format_textgrid, parse_textg
 
 WHOLE = [("1-1-0", 'he said "más", twice', "1"), ("2-1-0", "no; never", "2")]
 PARTS = [(0.25, 1.0, 'a "b" c', "ann"), (1.5, 0.5, "d", "ann"), (0.5, 1.25, "e", "bob")]
-
-
-def make(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        if content is None:
-            soundfile.write(
-                root / name, np.random.default_rng(0).normal(0, 0.1, 32000), 16000, format="WAV"
-            )
-        else:
-            (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return root
 
 
 def audio(pattern):
@@ -224,7 +211,7 @@ def test_praat_reads_our_textgrids_and_we_read_its(tmp_path):
 
 def test_check_lists_all_that_training_would_leave_out(tmp_path):
     texts = {
-        "a": "hello wörld for 5 €",
+        "a": "hello wörld for 5 ₿",
         "b": "hello",
         "c": "hello",
         "d": "hello " * 200,
@@ -235,7 +222,7 @@ def test_check_lists_all_that_training_would_leave_out(tmp_path):
     make(tmp_path, {"words.dic": "hello h e l o\nfor f o r\nfive f i v\nword w o r d"})
     findings = senone.check(tmp_path, lexicon=tmp_path / "words.dic", language="en")
     assert (findings.utterances, findings.seconds, dict(findings.rates)) == (4, 8, {16000: 5})
-    assert (list(findings.unknown_words), findings.odd_characters) == (["wörld"], {"€": 1})
+    assert (list(findings.unknown_words), findings.odd_characters) == (["wörld"], {"₿": 1})
     done = run_cli("check", tmp_path)
     assert done.returncode == 0
     for expected in ("3 usable utterances", "a.wav (5)", "d.wav", "untold.wav", "1 named speakers"):

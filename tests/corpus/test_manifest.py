@@ -78,7 +78,7 @@ def test_a_folder(tmp_path):
         (tmp_path / name).write_text(text)
     (tmp_path / "ann" / "loop").symlink_to(tmp_path)
     assert {(u.clip.path.name, u.text, u.speaker) for u in read_corpus(tmp_path)} == {
-        ("1.wav", "one two", "ann"),
+        ("1.wav", "one\ntwo", "ann"),
         ("1.WAV", "three", "bob"),
         ("take.2.flac", "four", "bob"),
         ("é.mp3", "five", None),

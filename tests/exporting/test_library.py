@@ -271,3 +271,25 @@ def test_what_export_refuses(recognizer, tmp_path):
                 dataclasses.replace(model, network=dataclasses.replace(model.network, **changes)),
                 tmp_path / "new",
             )
+
+
+def test_the_example_reads_awkward_wavs_as_transcribe_does_or_says_so(model_path, spoken, tmp_path):
+    senone.export(model_path, tmp_path, grammar=HOME)
+    program, samples = build(tmp_path, tmp_path / "recognize.c"), spoken[21][1]
+    expected = meaning(senone.Recognizer(model_path, grammar=HOME).transcribe(samples))
+    assert expected["intent"]
+    assert recognize(program, np.c_[samples, -samples]) == [expected]
+
+    def with_header_of(count):
+        soundfile.write(wav := tmp_path / "stale.wav", samples[:count], 16000)
+        wav.write_bytes(wav.read_bytes() + samples[count:].tobytes())
+        return json.loads(run(program, wav))
+
+    assert with_header_of(0) == expected
+    with pytest.raises(RuntimeError, match="goes on past"):
+        with_header_of(8000)
+
+
+def test_the_pause_is_an_option_and_none_is_no_grammar(model_path, tmp_path):
+    senone.export(model_path, tmp_path, grammar=None, pause=1.5)
+    assert "#define SENONE_PAUSE 50\n" in (tmp_path / "senone_model.h").read_text()

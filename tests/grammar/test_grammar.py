@@ -1,6 +1,7 @@
 """Grammars, checked by listing every sentence that their graphs accept."""
 
 import itertools
+import re
 import time
 
 import hassil
@@ -12,6 +13,7 @@ from helpers.environment import HOME
 
 import senone
 from senone import SenoneError
+from senone.corpus import read_corpus
 from senone.decoding.decoder import Decoder
 from senone.grammar import read_grammar
 from senone.graph.arcs import FINAL, NO_SENONE, START
@@ -111,7 +113,7 @@ lists:
   level: {range: {from: 0, to: 20, step: 10, multiplier: 0.5}}
 """
     found = sentences(compiled(tmp_path, text))
-    assert len(found) == 6 + 3 + 4
+    assert len(found) == 6 + 3 + 6  # A half is said in two ways.
     assert {
         ("dim to twenty", "dim", ("brightness", 10.0), ("domain", "light")),
         ("dim two steps", "dim", ("domain", "light"), ("steps", 2)),
@@ -188,6 +190,7 @@ def test_a_list_of_phrases(tmp_path):
     assert sentences(compiled(tmp_path, text.replace("’", "'"), "g.txt", "en")) == {
         ("Lights on", "Lights on!"),
         ("channel twenty one", "channel 21"),
+        ("channel two one", "channel 21"),
         ("I'd stop", "I'd stop"),
     }
 
@@ -298,8 +301,12 @@ lists: {n: {values: [-5]}, room: {values: ["lamp[s]"]}}
 """
     assert sentences(compiled(tmp_path, text)) == {
         ("up", "set", ("n", 9)),
-        ("up minus five percent", "set", ("n", -5)),
-        *((own, "set", ("n", 9), ("room", own)) for own in ("lamp", "lamps")),
+        *(
+            (f"up {sign} five {unit}", "set", ("n", -5))
+            for sign in ("minus", "negative")
+            for unit in ("percent", "per cent")
+        ),
+        *((room, "set", ("n", 9), ("room", room)) for room in ("lamp", "lamps")),
     }
     with pytest.raises(SenoneError, match="never ends"):
         compiled(tmp_path, one_intent("<a>", expansion_rules={"a": "x[<a>]"}))
@@ -311,3 +318,37 @@ def test_a_sentence_with_two_intents_gets_the_earlier(model_path, spoken, tmp_pa
     (tmp_path / "g.jsgf").write_text(rules)
     recognizer = senone.Recognizer(model_path, grammar=tmp_path / "g.jsgf")
     assert recognizer.transcribe(spoken[0][1]).intent == names[0]
+
+
+def test_numbers_in_a_range_are_heard_in_every_usual_way(tmp_path):
+    text = 'language: en\nintents: {go: {data: [{sentences: ["{99..130:n}"]}]}}'
+    heard = {said: slot[1] for said, _, slot in sentences(compiled(tmp_path, text))}
+    ways = ("a hundred", "one oh five", "a hundred and thirty", "one thirty", "one two eight")
+    assert [heard[said] for said in ways] == [100, 105, 130, 130, 128]
+
+
+def test_prices_and_codes_are_said_as_people_say_them(tmp_path):
+    said = {
+        found[0] for found in sentences(compiled(tmp_path, "pay $5 million\nPM2.5", "g.txt", "en"))
+    }
+    assert said >= {"pay five million dollars", "P M two point five"}
+
+
+def test_an_initialism_is_heard_as_its_letters_and_written_as_it_is(data):
+    takes = [
+        u
+        for u in read_corpus(data / "an4" / "train.jsonl")
+        if re.fullmatch(r"(\w ){3,4}\w", u.text)
+    ]
+    names = [u.text.replace(" ", "") for u in takes[:12]]
+    recognizer = senone.Recognizer("english", grammar=names)
+    heard = [recognizer.transcribe(u.clip).text for u in takes[:12]]
+    assert sum(map(str.__eq__, heard, names)) >= 10
+
+
+def test_a_grammar_may_be_phrases_a_dict_or_several_files(tmp_path):
+    (tmp_path / "a.txt").write_text("go")
+    (tmp_path / "b.txt").write_text("stop")
+    intents = {"intents": {name: {"data": [{"sentences": [name]}]} for name in ("go", "stop")}}
+    for source in (["go", "stop"], intents, [tmp_path / "a.txt", str(tmp_path / "b.txt")]):
+        assert [tag.name for tag in read_grammar(source).tags] == ["go", "stop"]

@@ -1,5 +1,6 @@
 import itertools
 import math
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from senone.graph.expand import expand
 from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
 from senone.hmm.phones import SILENCE, SILENCE_NAME, placed
 from senone.hmm.topology import ONE_STATE, THREE_STATE, part_count
+from senone.hmm.tree import Tree
 from senone.lexicon.lexicon import Lexicon
 from senone.lexicon.pronouncer import Pronouncer
 from senone.lm import estimate
@@ -195,3 +197,13 @@ def test_a_word_that_the_language_model_never_saw_is_spelt_out(is_open):
     search = decoder.search()
     search.advance(30 * np.eye(tree.senone_count, dtype=np.int32)[senones])
     assert (decoder.read(search.finish()).text == said) == is_open
+
+
+def test_a_word_that_is_spelt_out_ends_as_greek_words_do():
+    stems = ["".join(letters) for letters in itertools.product("ασοκ", repeat=4)]
+    lm = estimate([[stem + "ς"] for stem in stems], open_vocabulary=True)
+    pronouncer = Pronouncer(Lexicon(), ("<sil>", *"ασοκ"))
+    compiled = compile_graph(
+        lm, pronouncer, 0.5, lambda g: expand(g, Tree.monophone(5, 2), ONE_STATE)
+    )
+    assert Counter(compiled.vocabulary[len(lm.vocabulary) :]) == Counter("αασσοοκκς")

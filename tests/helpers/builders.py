@@ -64,3 +64,19 @@ def blobs(seed, utterances=30):
     return [
         (centres[own] + rng.normal(size=(len(own), 8))) * 10.0 ** np.arange(-4, 4) for own in labels
     ], labels
+
+
+def make(root, files):
+    """Each file's content is text, bytes, an array of samples, or None for two seconds of noise."""
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str | bytes):
+            (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        else:
+            noise = np.random.default_rng(0).normal(0, 0.1, 32000)
+            soundfile.write(root / name, noise if content is None else content, 16000, format="WAV")
+    return root
+
+
+def json_lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)

@@ -4,8 +4,9 @@ import pytest
 
 from senone import SenoneError
 from senone.lexicon import g2p
+from senone.lexicon.file import read_lexicon
 from senone.lexicon.g2p import LetterToSound
-from senone.lexicon.lexicon import Lexicon, read_lexicon
+from senone.lexicon.lexicon import Lexicon
 from senone.lexicon.pronouncer import Pronouncer
 
 
@@ -29,6 +30,12 @@ def parse(tmp_path, text):
         'read,R IY D\n"read","R EH D"\n',
         "read; R IY D\nread;R;EH;D\n",
         "read 1 R IY D\nread 1 R EH D\n",
+        "read\tR IY D\t0.6\nread R EH D 1.0\n",
+        "read\tverb\tR IY D\nread\tVBD\tR EH D\n",
+        "read verb R IY D\nread (noun) R EH D\n",
+        "read,R IY D,12\nread,R EH D,7\n",
+        "read\t/R IY D/, /R EH D/\n",
+        "read\tR IY D, R EH D\n",
         "read\t0.99\t0.1\t1.0\t1.2\tR IY D\nread\tR EH D\n",
     ],
 )
@@ -118,3 +125,34 @@ def test_letters_are_the_units_without_a_lexicon():
     pronounce = Pronouncer(Lexicon(), phones="abc")
     assert pronounce("Cáb's"[:-1]) == [("c", "a", "b")]
     assert pronounce("dab") == pronounce("42") == pronounce("3ab") == pronounce("<unk>") == []
+
+
+@pytest.mark.parametrize(
+    ("listed", "written"),
+    [
+        ("ırmak", "Irmak"),
+        ("ещё", "Еще"),
+        ("كتب", "كَتَبَ"),
+        ("οδός", "ΟΔΟΣ"),
+        ("می\u200cروم", "ميروم"),
+    ],
+)
+def test_a_word_is_found_though_it_is_typed_another_way(tmp_path, listed, written):
+    (tmp_path / "l.dic").write_text(f"{listed} a b\nother c\n")
+    # The second is as a model of format 1 holds it, where less was folded.
+    for lexicon in (
+        read_lexicon(tmp_path / "l.dic"),
+        Lexicon.of({listed.casefold(): [("a", "b")]}),
+    ):
+        pronouncer = Pronouncer(lexicon)
+        assert (pronouncer(written), pronouncer.guessed) == ([("a", "b")], {})
+
+
+def test_a_model_keeps_the_letters_that_it_was_trained_on():
+    assert Pronouncer(Lexicon(), ("<sil>", "ي", "ك"))("یك") == [("ي", "ك")]
+    assert Pronouncer(Lexicon(), ("<sil>", "ي", "ی"))("یي") == [("ی", "ي")]
+
+
+def test_two_columns_that_could_be_the_phones_are_refused(tmp_path):
+    with pytest.raises(SenoneError, match="columns 2 and 3"):
+        parse(tmp_path, "read\tR IY D\tɹ i d\n")

@@ -1,6 +1,7 @@
 import gzip
 import math
 import random
+import tracemalloc
 
 import pytest
 from helpers.builders import sentence_cost
@@ -102,3 +103,45 @@ def test_every_history_gives_a_distribution(order, count):
 def test_text_keeps_each_words_commonest_spelling(tmp_path):
     (tmp_path / "lm.txt").write_text("The cat saw Anna.\n\nAnna saw the cat, the end")
     assert set(read_lm(tmp_path / "lm.txt").vocabulary[2:]) == {"the", "cat", "saw", "Anna", "end"}
+
+
+def test_only_spaces_and_tabs_divide_an_arpa_files_fields(tmp_path):
+    (tmp_path / "lm").write_text(ARPA.replace("yes", "new\u00a0york").replace("no", "\u3000"))
+    assert read_lm(tmp_path / "lm").vocabulary[3:] == ("new\u00a0york", "\u3000")
+
+
+def test_counting_in_pieces_changes_nothing(monkeypatch):
+    rng = random.Random(0)
+    sentences = [rng.choices("aAbcdefg", k=rng.randint(0, 6)) for _ in range(400)]
+    whole = estimate(sentences, 4)
+    monkeypatch.setattr("senone.lm.kneser_ney._WORDS_AT_ONCE", 10)
+    pieces = estimate(iter(sentences), 4)
+    assert (pieces.vocabulary, pieces.table()) == (whole.vocabulary, whole.table())
+
+
+def test_text_takes_memory_by_its_different_ngrams(tmp_path):
+    (tmp_path / "lm.txt").write_text(
+        "".join(f"turn on {a} {b}\n" for a in "abc" for b in "de") * 50_000
+    )
+    tracemalloc.start()
+    read_lm(tmp_path / "lm.txt")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6  # The 1.2 million words, as a list of lists, would take over 80 MB.
+
+
+@pytest.mark.parametrize(
+    "text", [ARPA.replace("1=5", "1=2000"), " ".join(f"w{n}x" for n in range(999))]
+)
+def test_more_ngrams_than_memory_allows_are_refused(tmp_path, monkeypatch, text):
+    monkeypatch.setattr("senone.lm.ngram.memory_size", lambda: 4 << 20)
+    (tmp_path / "lm").write_text(text)
+    with pytest.raises(SenoneError, match="lm: has over 1,171 different n-grams"):
+        read_lm(tmp_path / "lm")
+
+
+def test_text_offers_each_way_of_saying_its_numbers(tmp_path):
+    (tmp_path / "lm.txt").write_text("[00:01] A: go to room 130 now")
+    lm = read_lm(tmp_path / "lm.txt", language="en")
+    grams = {" ".join(lm.vocabulary[word] for word in gram) for gram in lm.table()}
+    assert grams >= {"<s> go to", "room one thirty", "a hundred and", "three oh now"}

@@ -13,7 +13,9 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncClient
 from wyoming.info import Describe, Info
 
+from senone import SenoneError
 from senone.serving import server
+from senone.serving.server import Server
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +122,9 @@ def test_bad_clients_do_not_stop_the_others(uri, spoken):
     assert "9-byte" in odd.data["text"]
     assert (stopped.type, seconds > server.MAX_SECONDS) == ("error", True)
     assert heard == asyncio.run(ask(uri, samples.tobytes())) == text
+
+
+def test_a_system_with_no_unix_sockets_says_so(recognizer, monkeypatch):
+    monkeypatch.delattr(asyncio, "start_unix_server")
+    with pytest.raises(SenoneError, match="no Unix sockets"):
+        asyncio.run(Server(recognizer, "m", "en").start("unix:///a"))

@@ -2,7 +2,8 @@ import unicodedata
 
 import pytest
 
-from senone.text.words import fold, join_words, letters, split_words
+from senone.text.folding import fold
+from senone.text.words import join_words, letters, split_words
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Whole runs that label audio, and that learn from labels or from a saved model."""
 
-import dataclasses
 import json
 import logging
 import re
@@ -10,7 +9,7 @@ import pytest
 import soundfile
 import soxr
 from helpers.builders import read_samples, write_corpus
-from helpers.environment import HOME, QUICK, SAMPLE, require, run_cli
+from helpers.environment import HOME, QUICK, SAMPLE, run_cli
 
 import senone
 from senone.corpus import read_corpus
@@ -142,49 +141,9 @@ def test_long_audio_is_cut_at_pauses_and_an_interrupted_run_resumes(
     senone.label(model_path, tmp_path / "long.wav", tmp_path / "resumed.jsonl")
     assert len(calls) == len(whole) + 1
     assert (tmp_path / "resumed.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
-    assert len(list(tmp_path.iterdir())) == 3
+    assert {path.name for path in tmp_path.glob(".*")} == {".senone-outputs"}
 
 
 def test_label_does_not_replace_human_transcripts(model_path, parts):
-    with pytest.raises(senone.SenoneError, match="not only machine labels"):
+    with pytest.raises(senone.SenoneError, match="is one of the inputs"):
         senone.label(model_path, parts[0], parts[0])
-
-
-def downloaded(name):
-    import huggingface_hub
-
-    try:
-        huggingface_hub.snapshot_download(
-            name, allow_patterns=["*.json", "*.txt", "model.safetensors"]
-        )
-    except Exception as error:
-        require(False, f"needs {name} from the Hugging Face hub ({type(error).__name__})")
-    return name
-
-
-def test_whisper_speaks_its_digits_and_invents_nothing_in_silence(data, tmp_path):
-    takes = [
-        u for u in read_corpus(data / "an4" / "train.jsonl") if re.match("ENTER .*TY ", u.text)
-    ][:3]
-    manifest = write_corpus(tmp_path, [*takes, takes[0]])
-    soundfile.write(tmp_path / "3.wav", np.random.default_rng(0).normal(0, 1e-3, 80000), 16000)
-    rows = senone.label(
-        downloaded("openai/whisper-tiny"), manifest, tmp_path / "out.jsonl", language="en"
-    )
-    assert not re.search(r"\d", " ".join(row["text"] for row in rows))
-    assert all(re.search(r"ty\b", row["text"]) for row in rows[:3])
-    assert rows[3]["text"] == ""
-
-
-def test_a_grammar_corrects_the_spelling_of_a_ctc_teacher(data, tmp_path):
-    name, coffee = downloaded("facebook/wav2vec2-base-960h"), data / "coffee"
-    orders = [
-        dataclasses.replace(u, text="") for u in read_corpus(coffee / "untranscribed.jsonl")[:4]
-    ]
-    manifest = write_corpus(tmp_path, orders)
-    known = set(re.findall(r"[\w']+", (coffee / "coffee.yaml").read_text().lower()))
-    free = senone.label(name, manifest, tmp_path / "free.jsonl")
-    guided = senone.label(name, manifest, tmp_path / "guided.jsonl", grammar=coffee / "coffee.yaml")
-    assert {word for row in free for word in row["text"].lower().split()} - known
-    assert [row.get("intent") for row in guided] == ["orderDrink"] * 4
-    assert senone.score((a["text"], b["text"]) for a, b in zip(guided, free, strict=True)).cer < 30

@@ -32,3 +32,9 @@ def test_a_shape_that_was_asked_for_is_never_silently_replaced():
 def test_a_new_tree_may_have_a_new_size():
     recipe = load_recipe("default", {"tree.senones": 99})
     assert recipe.inheriting(EARLIER, with_tree=False).tree.senones == 99
+
+
+@pytest.mark.parametrize("hours", [0.1, 5, 100, 10_000])
+def test_the_large_recipe_is_always_larger(hours):
+    large, default = (load_recipe(name).sized(hours).network for name in ("large", "default"))
+    assert (large.layers > default.layers, large.width >= max(default.width, 512)) == (True, True)

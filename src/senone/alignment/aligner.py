@@ -1,26 +1,26 @@
 """Finds when each word and phone of a transcript is said, to the nearest frame."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from senone.alignment.forced import Acoustics, ForcedAlignment, force_align
 from senone.audio.clips import Clip
 from senone.base.arrays import Floats, Ints
 from senone.features import FRAMES_PER_SECOND, FeatureStream
 from senone.formats.transcript import Transcript, Word
-from senone.hmm.phones import PLACE_BITS
+from senone.graph.transcript import entry_for
+from senone.hmm.phones import BEGINS_WORD, PLACE_BITS
 from senone.hmm.topology import NO_LOOP, State
 from senone.lexicon.pronouncer import Pronouncer
 from senone.model.model import Model
 from senone.network import NetworkStream, Program, pack
-from senone.text.numerals import speak_numbers
-from senone.text.words import fold, split_words
+from senone.text.reader import Reader
+from senone.text.words import continues_sound
 
-_NUMBER = regex.compile(r"(?<![\w\[<])([-$£]?\d(?:[.,:]?\d)*(?:%|st|nd|rd|th)?)(?![\w\]>])")
 _LEAST_FRAMES = 0.1
 
 
@@ -46,7 +46,9 @@ class Aligner:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self.pronouncer = Pronouncer(model.lexicon, model.phones)
+        self.pronouncer = Pronouncer(model.lexicon, model.phones, model.language)
+        self.unspeakable: dict[str, list[str]] = {}  # With the letters that the model lacks.
+        self._reader = Reader(model.lexicon.entries, model.language)
         self._program = pack(model.network)
         # Each of a phone's first frames is the start of some step that hears the phone begin.
         stride = model.network.stride
@@ -55,14 +57,16 @@ class Aligner:
         self._acoustics = Acoustics.of(model.network, model.tree, topology, model.decoding, 1)
 
     def __call__(self, clip: Clip, text: str) -> Aligned:
-        model = self._model
-        written, spoken, owners = list[str](), [], []
-        for word, parts in self._words(text):
-            variants = [[*map(self.pronouncer.number, self.pronouncer(part))] for part in parts]
-            if all(variants):
-                spoken += variants
-                owners += [len(written)] * len(parts)
-            written.append(word)
+        model, pronouncer = self._model, self.pronouncer
+        tokens = [*map(pronouncer.sayable, written := self._reader(text))]
+        for token, sayable in zip(written, tokens, strict=True):
+            if not sayable.readings:
+                self.unspeakable[token.written] = pronouncer.missing_letters(token.written)
+        owners = np.flatnonzero([bool(token.readings) for token in tokens])
+        entries = [
+            entry_for(tokens[index], lambda word: [*map(pronouncer.number, pronouncer(word))])
+            for index in owners
+        ]
 
         def scores() -> Iterator[Ints]:
             with clip.read(model.front_end.sample_rate) as (_, blocks):
@@ -70,34 +74,34 @@ class Aligner:
                     self._program, _features(FeatureStream(model.front_end), blocks)
                 )
 
-        return self._read(
-            force_align(spoken, scores, self._acoustics), written, np.array(owners, int)
-        )
-
-    def _words(self, text: str) -> Iterator[tuple[str, list[str]]]:
-        """Each word as it is written, and as it is said: $1,000 is one, and then three."""
-        known, language = self._model.lexicon.entries, self._model.language
-        for piece in _NUMBER.split(text) if language else [text]:
-            if _NUMBER.fullmatch(piece) and language and fold(piece) not in known:
-                yield piece, split_words(speak_numbers(piece, language), known)
-            else:
-                yield from ((word, [word]) for word in split_words(piece, known))
+        forced = force_align(entries, scores, self._acoustics)
+        # What turns out to be a note is no word of the transcript.
+        is_word = np.ones(len(tokens), bool)
+        for index, reading in zip(owners, forced.readings, strict=True):
+            is_word[index] = bool(tokens[index].readings[reading])
+        words = [token.written for token in itertools.compress(tokens, is_word)]
+        return self._read(forced, words, np.where(is_word, is_word.cumsum() - 1, -1)[owners])
 
     def _read(self, forced: ForcedAlignment, written: list[str], owners: Ints) -> Aligned:
-        alignment, words, unwritten, confidences = forced
+        """`owners` has the place in `written` of each of the alignment's words, or -1."""
+        alignment, words, unwritten, confidences, _ = forced
         # A step is labelled by its middle frame.
         edges = alignment.edges + _delay(self._model.network.stride)
         edges = np.minimum(edges, alignment.frames)
         edges[0] = 0
         chances = np.zeros(len(written))
-        chances[owners] = 1
-        np.minimum.at(chances, owners, confidences)
+        chances[owners[owners >= 0]] = confidences[owners >= 0]
         spans = np.full((len(written), 2), -1.0)
-        found = []
+        found: list[tuple[int, str, int, int]] = []
         for index in np.flatnonzero(words >= 0).tolist():
             word, (start, end) = owners[words[index]], edges[index : index + 2].tolist()
             spans[word] = start if spans[word, 0] < 0 else spans[word, 0], end
             name = self._model.phones[alignment.phones[index] >> PLACE_BITS]
+            # Where letters are the units, a diacritic or a tone is one, but is no sound of its own.
+            is_inner = self.pronouncer.spells and not alignment.phones[index] & BEGINS_WORD
+            if is_inner and continues_sound(found[-1][1], name):
+                _, before, start, _ = found.pop()
+                name = before + name
             found.append((word, name, start, end))
         noises = [(int(edges[at]), int(edges[at + 1])) for at in np.flatnonzero(unwritten)]
         _place_missing(spans, noises, alignment.frames)

@@ -14,10 +14,11 @@ from senone.features import FRAMES_PER_SECOND
 from senone.graph.expand import expand
 from senone.graph.transcript import (
     FIRST_PHONE,
+    FIRST_READING,
     FIRST_WORD,
     LEAP_COST,
     NEXT_STATE,
-    Variants,
+    Entry,
     transcript_graph,
 )
 from senone.hmm.alignment import Alignment
@@ -64,6 +65,7 @@ class ForcedAlignment(NamedTuple):
     words: Ints  # Which word the phone is in, or -1.
     unwritten: Bools  # A pause that holds speech.
     confidences: Floats  # Of each word of the transcript: 0 if it was skipped.
+    readings: Ints  # Of each word: which of its alternatives was said.
 
     @property
     def confidence(self) -> float:
@@ -72,7 +74,7 @@ class ForcedAlignment(NamedTuple):
 
 
 def force_align(
-    words: Sequence[Variants], scores: Callable[[], Iterable[Ints]], acoustics: Acoustics
+    words: Sequence[Entry], scores: Callable[[], Iterable[Ints]], acoustics: Acoustics
 ) -> ForcedAlignment:
     """`scores` gives new int32 blocks of (steps, senones) each time that it is called."""
     forced = _read(*_search(words, scores(), acoustics), len(words), acoustics)
@@ -90,7 +92,7 @@ def relative_costs(confidences: Floats) -> Floats:
 
 def _troubled_seconds(forced: ForcedAlignment) -> Bools:
     """Those near a skipped word, unwritten speech, or many words that fit badly."""
-    alignment, words, unwritten, confidences = forced
+    alignment, words, unwritten, confidences, _ = forced
     seconds, spoken = alignment.starts[:, 0] // FRAMES_PER_SECOND, np.flatnonzero(words >= 0)
     length = alignment.frames // FRAMES_PER_SECOND + 1
     ends = np.r_[seconds[1:], length - 1]
@@ -109,7 +111,7 @@ def _troubled_seconds(forced: ForcedAlignment) -> Bools:
 
 
 def _search(
-    words: Sequence[Variants],
+    words: Sequence[Entry],
     scores: Iterable[Ints],
     acoustics: Acoustics,
     troubled: Bools | None = None,
@@ -142,31 +144,49 @@ def _search(
 
 def _read(path: Path, flags: Bools, word_count: int, acoustics: Acoustics) -> ForcedAlignment:
     _, topology, stride, _, garbage = acoustics
-    is_phone = (path.labels >= FIRST_PHONE) & (path.labels < FIRST_WORD)
+    is_phone = (path.labels >= FIRST_PHONE) & (path.labels < FIRST_READING)
     at = np.flatnonzero(is_phone & (path.steps[:-1] < path.steps[-1]))
     phones, edges = path.labels[at] - FIRST_PHONE, path.steps[np.r_[at, -1]].astype(np.int64)
     starts = edges[:-1, None] * stride + np.minimum(np.arange(len(THREE_STATE)), stride)
     if topology == THREE_STATE:
         starts = path.steps[np.minimum(at[:, None] + np.arange(len(topology)), len(is_phone))]
-    numbers, word = [], -1
-    for label in path.labels.tolist():
-        if label >= FIRST_WORD:
-            word = label - FIRST_WORD - 1
-        elif label >= FIRST_PHONE:
-            word += bool((label - FIRST_PHONE) & BEGINS_WORD)
-            numbers.append(-1 if label == FIRST_PHONE + SILENCE else word)
-    owners = np.array(numbers[: len(at)], int)
+    owners, readings, is_unsaid = _owners(path.labels.tolist(), word_count)
+    owners = owners[: len(at)]
     speech = np.diff(np.r_[0, flags.cumsum()][edges]) * stride / FRAMES_PER_SECOND
-    acoustic_costs = np.diff(path.acoustic_costs[np.r_[at, -1]]).astype(np.uint32) / garbage
-    steps, acoustic_cost = (
-        np.bincount(owners + 1, values, word_count + 1)[1:]
-        for values in (np.diff(edges), acoustic_costs)
-    )
-    # A word that fits no better than garbage is most likely wrong.
-    odds = (acoustic_cost / np.maximum(steps, 1) / _EVEN_ODDS) ** _STEEPNESS
+    costs = np.diff(path.acoustic_costs[np.r_[at, -1]]).astype(np.uint32) / garbage
+    # Each spoken word is judged alone, and an entry of several is as good as its worst.
+    spoken = np.flatnonzero(owners >= 0)
+    firsts = np.flatnonzero(phones[spoken] & BEGINS_WORD)
+    confidences = is_unsaid.astype(float)
+    if len(firsts):
+        steps, cost = (np.add.reduceat(v[spoken], firsts) for v in (np.diff(edges), costs))
+        # A word that fits no better than garbage is most likely wrong.
+        odds = (cost / np.maximum(steps, 1) / _EVEN_ODDS) ** _STEEPNESS
+        confidences[owners[spoken[firsts]]] = 1
+        np.minimum.at(confidences, owners[spoken[firsts]], 1 / (1 + odds))
     return ForcedAlignment(
-        Alignment(phones, starts, int(edges[-1]) * stride),
-        owners,
-        (owners < 0) & (speech >= _LEAST_UNWRITTEN_SECONDS),
-        np.where(steps > 0, 1 / (1 + odds), 0),
+        alignment=Alignment(phones, starts, int(edges[-1]) * stride),
+        words=owners,
+        unwritten=(owners < 0) & (speech >= _LEAST_UNWRITTEN_SECONDS),
+        confidences=confidences,
+        readings=readings,
     )
+
+
+def _owners(labels: list[int], word_count: int) -> tuple[Ints, Ints, Bools]:
+    """The entry of each phone, or -1; each entry's reading; and whether that has no words."""
+    readings, is_unsaid = np.zeros(word_count, int), np.zeros(word_count, bool)
+    owners, word, in_reading, previous = [], -1, False, 0
+    for label in labels:
+        if label >= FIRST_WORD:
+            if in_reading:
+                is_unsaid[word] = previous >= FIRST_READING
+            word, in_reading = label - FIRST_WORD - 1, False
+        elif label >= FIRST_READING:
+            word, in_reading = word + 1, True
+            readings[word] = label - FIRST_READING
+        elif label >= FIRST_PHONE:
+            word += bool((label - FIRST_PHONE) & BEGINS_WORD) and not in_reading
+            owners.append(-1 if label == FIRST_PHONE + SILENCE else word)
+        previous = label
+    return np.array(owners, int), readings, is_unsaid

@@ -36,7 +36,7 @@ class _Header(NamedTuple):
     channels: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clip:
     """An audio file, or the part of it that starts at `offset` and lasts `duration` seconds."""
 

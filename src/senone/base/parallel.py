@@ -1,9 +1,12 @@
 """Spreads files over the cores. Threads suffice, since codecs and kernels release the GIL."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 from senone.errors import SenoneError
@@ -11,6 +14,7 @@ from senone.errors import SenoneError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_ASSUMED_MEMORY = 16 << 30
 _MOST_THREADS = 16  # Past this, the Python between the kernels is what takes the time.
 
 
@@ -49,6 +53,19 @@ def results(done: Iterable[tuple[T, R | SenoneError]]) -> Iterator[R]:
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory_size() -> int:
+    """The bytes that this process may use: the machine's, or its container's, or its own limit."""
+    if sys.platform == "win32":
+        return _ASSUMED_MEMORY
+    import resource
+
+    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    sizes += (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    with suppress(OSError, ValueError):
+        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(size for size in sizes if size > 0)
 
 
 def launched(variable: str) -> int:

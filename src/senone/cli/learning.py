@@ -61,7 +61,7 @@ def check(
     findings = senone.check(
         corpus, lexicon=lexicon, language=language, encoding=encoding, tiers=tier or (), track=bars
     )
-    print("\n".join(findings.lines()))
+    print(*findings.lines(), findings.dropped_line(), sep="\n")
     for reason, names in findings.skips.by_reason.items():
         print(f"Would leave out {len(names):,} {reason}:", *names, sep="\n  ")
     if findings.skips.too_many:

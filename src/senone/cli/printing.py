@@ -5,11 +5,10 @@ import sys
 from collections.abc import Sequence
 from dataclasses import astuple
 from enum import StrEnum
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from senone.errors import SenoneError
-from senone.formats.ctm import ctm_lines
+from senone.formats.ctm import CtmLine, ctm_lines
 from senone.formats.subtitles import Subtitles
 from senone.formats.transcript import NOTHING, Transcript
 
@@ -36,7 +35,13 @@ class Printer:
             raise SenoneError(
                 f"Subtitles are for one recording, and there are {len(files):,}. Give one."
             )
-        self._stems_differ = len({path.stem for path in files}) == len(files)
+        self._waveforms: dict[int, tuple[str, str]] = {}
+        self._held: list[CtmLine] = []
+        if style == Format.CTM:
+            from senone.alignment.names import waveforms
+
+            named = waveforms(utterances, by_stem=True)
+            self._waveforms = dict(zip(map(id, utterances), named, strict=True))
 
     def begin(self) -> None:
         sys.stdout.write(self._subtitles.header)
@@ -49,10 +54,18 @@ class Printer:
             row = utterance.fields() | heard.fields(self._with_intent) | more
             print(json.dumps(row, ensure_ascii=False))
         elif self._style == Format.CTM:
-            name = PurePath(utterance.name).stem if self._stems_differ else str(utterance.clip.path)
-            sys.stdout.writelines(ctm_lines(name, map(astuple, heard.words), offset))
+            self._held += ctm_lines(
+                self._waveforms[id(utterance)], map(astuple, heard.words), offset
+            )
+            if len(self._waveforms) == 1:  # It may be live.
+                self.end()
         else:
             sys.stdout.writelines(self._subtitles.cues(word.later(offset) for word in heard.words))
+
+    def end(self) -> None:
+        """CTM waits for the end, since it must be in order."""
+        sys.stdout.writelines(map(str, sorted(self._held)))
+        self._held.clear()
 
     def fail(self, utterance: "Utterance", error: SenoneError) -> None:
         self.failed = True

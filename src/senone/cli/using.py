@@ -67,7 +67,9 @@ def transcribe(
         utterance
         for source in sources
         for utterance in (
-            [live] if source == "-" else read_corpus(source, encoding, transcripts=False)
+            [live]
+            if source == "-"
+            else read_corpus(source, encoding, transcripts=False, split=None)
         )
     ]
     printer = Printer(style, utterances, grammar is not None)
@@ -91,6 +93,7 @@ def transcribe(
             for heard in _listen(recognizer, rate):
                 printer.show(utterance, heard)
                 sys.stdout.flush()
+    printer.end()
     sys.stdout.flush()
     raise typer.Exit(int(printer.failed))
 
@@ -139,7 +142,7 @@ def align(
     tier: Tiers = None,
 ) -> None:
     """Time each word and phone of the transcripts, and rank those that look wrong."""
-    from senone.alignment.corpus import DOUBTFUL
+    from senone.alignment.writing import DOUBTFUL
 
     results = senone.align(
         model, corpus, output, format=style.value, encoding=encoding, tiers=tier or (), track=bars
@@ -147,7 +150,7 @@ def align(
     doubtful = sum(aligned.confidence < DOUBTFUL for _, aligned in results)
     print(
         f"Aligned {len(results):,} utterances. {doubtful:,} look mistranscribed: "
-        f"see {output / 'doubtful.tsv'}"
+        f"see {results.ranking}"
     )
 
 
@@ -158,11 +161,18 @@ def export(
     lm: LanguageModel = None,
     grammar: Annotated[list[Path] | None, Option(help="Give several to switch among them.")] = None,
     sensitivity: Sensitivity = DEFAULT_SENSITIVITY,
+    pause: Annotated[float, Option(help="The seconds of quiet that end an utterance.")] = 0.8,
     encoding: Encoding = None,
 ) -> None:
     """Write the whole recogniser as a C library for a microcontroller."""
     footprint = senone.export(
-        model, output, grammar=grammar or (), lm=lm, sensitivity=sensitivity, encoding=encoding
+        model,
+        output,
+        grammar=grammar,
+        lm=lm,
+        sensitivity=sensitivity,
+        pause=pause,
+        encoding=encoding,
     )
     print(reports.footprint_text(footprint, output))
 

@@ -10,34 +10,35 @@ from typing import Any
 
 from senone.audio.clips import Clip
 from senone.base.files import PathLike, naming
-from senone.corpus.folder import ANNOTATIONS, Folder, read_folder
-from senone.corpus.manifest import read_manifest
+from senone.corpus.folder import TRANSCRIPTS, Folder, read_folder
+from senone.corpus.lists import choose_lists, held_out_in_lists, read_list
 from senone.corpus.paths import is_audio, walk
-from senone.corpus.reading import Reading
-from senone.corpus.records import Command, MachineLabel, Utterance
-from senone.corpus.table import is_table, read_table
-from senone.corpus.toolkits import read_kaldi, read_sphinx
+from senone.corpus.records import Command, MachineLabel, Reading, Utterance
+from senone.corpus.splits import kind_of, kind_of_folder, take_split
 from senone.errors import SenoneError, some
 
-__all__ = ["Command", "Corpora", "MachineLabel", "Utterance", "read_corpus"]
+__all__ = ["Command", "Corpora", "MachineLabel", "Utterance", "paths_of", "read_corpus"]
 
 _log = logging.getLogger(__name__)
 
 Corpora = PathLike | Iterable[PathLike]
 
-_MANIFESTS = {".jsonl", ".json", ".ndjson", ".manifest"}
-_TABLES = {".csv", ".tsv", ".tab"}
+
+def paths_of(corpora: Corpora) -> list[Path]:
+    return [*map(Path, [corpora] if isinstance(corpora, str | os.PathLike) else corpora)]
 
 
 def read_corpus(source: Corpora, encoding: str | None = None, **options: Any) -> list[Utterance]:
     """Read folders, manifests, tables or recordings. The `options` are those of `Reading`."""
-    paths = [Path(own) for own in ([source] if isinstance(source, str | os.PathLike) else source)]
-    reader, utterances = _Reader(Reading(encoding, **options)), []
+    paths, reader, utterances = paths_of(source), _Reader(Reading(encoding, **options)), []
     for path in paths:
-        own = reader.read(path)
+        found = reader.read(path)
         if len(paths) > 1 and path.is_dir():  # Each is a folder of speakers, or is one.
-            own = [replace(u, speaker=str(path / (u.speaker or ""))) for u in own]
-        utterances += own
+            found = [replace(u, speaker=str(path / (u.speaker or ""))) for u in found]
+        utterances += found
+    faults = [utterance.fault for utterance in utterances if utterance.fault]
+    if faults and all(utterance.text is None for utterance in utterances):
+        raise SenoneError(faults[0])
     used = dict.fromkeys(utterance.tier for utterance in utterances if utterance.tier is not None)
     every = {id(utterance.tiers): utterance.tiers for utterance in utterances}.values()
     if others := dict.fromkeys(t.name for tiers in every for t in tiers if t.name not in used):
@@ -62,68 +63,63 @@ class _Reader:
             raise SenoneError(
                 f"{path}: holds no recordings. Give a folder of audio files, or a .jsonl manifest."
             )
+        utterances = take_split(utterances, self._reading.split, path)
         if self._reading.by_machine:
             return [replace(u, machine=u.machine or MachineLabel()) for u in utterances]
         return utterances
 
     def _file(self, path: Path) -> list[Utterance]:
-        reading, suffixes = self._reading, {suffix.lower() for suffix in path.suffixes[-2:]}
         if is_audio(path):
-            if reading.transcripts and path.is_file():
+            if self._reading.transcripts and path.is_file():
                 return self._beside(path.parent).read(path, None)
-        elif suffixes & _MANIFESTS:
-            return read_manifest(path, reading.encoding, reading.by_machine)
-        elif suffixes & _TABLES or (".txt" in suffixes and is_table(path, reading.encoding)):
-            return read_table(path, reading.encoding, reading.by_machine)
-        elif suffixes & {".fileids", ".transcription"}:
-            return read_sphinx(path, reading.encoding)
-        elif path.name == "wav.scp":
-            return read_kaldi(path.parent, reading.encoding)
-        elif path.suffix.lower() in ANNOTATIONS:
-            if audio := self._beside(path.parent).best_copy(path.stem):
-                return self._file(audio)
-            raise SenoneError(f"{path}: has no recording beside it. Put {path.stem}.wav there.")
+        elif (listed := read_list(path, self._reading)) is not None:
+            return listed
+        elif path.suffix.lower() in TRANSCRIPTS:
+            if not (audio := self._beside(path.parent).recording_of(path)):
+                raise SenoneError(f"{path}: has no recording beside it. Put {path.stem}.wav there.")
+            return self._beside(path.parent).read(audio, None)
         return [Utterance(str(path), Clip(path))]
 
     def _folder(self, root: Path) -> list[Utterance]:
+        reading = self._reading
         if (root / "wav.scp").is_file():
-            return read_kaldi(root, self._reading.encoding)
-        utterances = read_folder(root, self._reading)
-        transcribed = sum(utterance.text is not None for utterance in utterances)
-        if utterances and (not self._reading.transcripts or 2 * transcribed > len(utterances)):
-            return utterances
-        lists = self._lists(root, must_choose=not transcribed)
-        listed = [utterance for own in lists for utterance in self._file(own)]
-        if transcribed and sum(utterance.text is not None for utterance in listed) <= transcribed:
-            return utterances
-        if lists:
-            _log.info("%s: reading %s.", root, some([str(own.relative_to(root)) for own in lists]))
-        return listed or utterances
+            return self._file(root / "wav.scp")
+        utterances, passed_over = read_folder(root, reading)
+        transcribed = sum(utterance.source is not None for utterance in utterances)
+        if not utterances or (reading.transcripts and 2 * transcribed <= len(utterances)):
+            lists, others = choose_lists(root, reading, must_choose=not transcribed)
+            listed = [utterance for path in lists for utterance in self._file(path)]
+            if listed and (
+                not transcribed or sum(u.text is not None for u in listed) > transcribed
+            ):
+                _report_lists(root, lists, others, len(utterances) - len({u.name for u in listed}))
+                is_one_split = all(kind_of(path.stem) or path.parent != root for path in lists)
+                return listed if is_one_split else self._with_splits(listed, root)
+        if passed_over:
+            _log.info(
+                "%s: passing over these, which are second copies or have no recording: %s",
+                root,
+                some([str(path.relative_to(root)) for path in passed_over]),
+            )
+        return self._with_splits(utterances, root)
 
-    def _lists(self, root: Path, must_choose: bool) -> list[Path]:
-        """The files that describe a folder whose recordings have no transcripts beside them."""
-        split = self._reading.split
-        if lists := sorted([*root.glob("etc/[!.]*.fileids"), *root.glob("[!.]*.fileids")]):
-            return [path for path in lists if path.stem.endswith(split)] or lists
-        for folder, files in walk(root):
-            found = [
-                path
-                for path in files
-                if path.suffix.lower() == ".jsonl"
-                or path.name == "wav.scp"
-                or (path.suffix.lower() in _TABLES and is_table(path, self._reading.encoding))
-            ]
-            main = [
-                p
-                for name in ("metadata", split, "validated")
-                for p in found
-                if p.stem.lower() == name
-            ]
-            if main or len(found) == 1:
-                lists.append((main or found)[0])
-            elif found and must_choose:
-                names = some([path.name for path in found])
-                raise SenoneError(f"{folder}: has several lists of recordings ({names}). Name one.")
-            if lists and folder == root:
-                break
-        return [path for path in lists if path.parent.name.startswith(split)] or lists
+    def _with_splits(self, utterances: list[Utterance], root: Path) -> list[Utterance]:
+        """Those that their folders show, or a list of the test set."""
+        if not self._reading.split:
+            return utterances
+        held, in_folder = held_out_in_lists(root, self._reading), cache(kind_of_folder)
+        splits = (
+            u.split or held.get((u.clip.path, u.clip.offset)) or in_folder(u.clip.path.parent, root)
+            for u in utterances
+        )
+        return [replace(u, split=s) if s else u for u, s in zip(utterances, splits, strict=True)]
+
+
+def _report_lists(root: Path, lists: list[Path], others: list[Path], unlisted: int) -> None:
+    read, unread = (some([str(p.relative_to(root)) for p in paths]) for paths in (lists, others))
+    message = f"{root}: reading {read}" + f", and not {unread}" * bool(others) + "."
+    if unlisted > 0:
+        message += f" That leaves out {unlisted:,} recordings."
+    if others:
+        message += " To read another list, name it."
+    _log.log(logging.WARNING if others or unlisted > 0 else logging.INFO, "%s", message)

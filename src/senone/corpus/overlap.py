@@ -19,17 +19,24 @@ def without(
     taken = defaultdict(list)
     for utterance in transcribed if utterances else ():
         if utterance.text is not None:
-            taken[os.path.realpath(utterance.clip.path)].append(_span(utterance.clip))
+            taken[os.path.realpath(utterance.clip.path)].append(utterance.clip)
     for utterance in utterances:
         start, end = _span(utterance.clip)
-        spans = taken.get(os.path.realpath(utterance.clip.path), ())
+        clips, channel = (
+            taken.get(os.path.realpath(utterance.clip.path), ()),
+            utterance.clip.channel,
+        )
+        spans = [_span(c) for c in clips if None in (c.channel, channel) or c.channel == channel]
         if not (overlaps := sorted((a, b) for a, b in spans if min(b, end) - max(a, start) > 0.01)):
             yield utterance
         elif not utterance.machine:
             end = min(end, start + utterance.clip.measure()[1])
             for first, last in [*overlaps, (end, end)]:
                 if first - start >= _LEAST_SECONDS:
-                    yield replace(utterance, clip=Clip(utterance.clip.path, start, first - start))
+                    yield replace(
+                        utterance,
+                        clip=replace(utterance.clip, offset=start, duration=first - start),
+                    )
                 start = max(start, last)
 
 

@@ -1,48 +1,67 @@
 """Finds the audio files that a corpus names."""
 
-import itertools
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 from senone.audio.clips import SUFFIXES
 from senone.base.files import naming
-from senone.text.words import fold
+from senone.text.folding import fold
 
-_AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio")
+_AUDIO_FOLDERS = ("clips", "wavs", "wav", "audio", "audios", "recordings", "flac", "mp3")
+_SAMPLED_NAMES = 200
 
 
 class AudioFinder:
-    """A name is relative to `folder`, or else to its audio subfolder or to a folder above it.
+    """Finds the files of a list that is in `folder`. One base serves all of its relative `names`.
 
-    It may lack its extension, or differ in case or Unicode form, as names do between systems.
+    A name may lack its extension, or differ in case or Unicode form, as names do between systems.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folders = [folder, *(folder / name for name in _AUDIO_FOLDERS)]
-        self._above = list(folder.absolute().parents)
+    def __init__(self, folder: Path, names: Iterable[str]) -> None:
         self._listing = cache(_listing)
+        relative = [name for name in names if not Path(name).is_absolute()]
+        sample = relative[:: len(relative) // _SAMPLED_NAMES + 1]
+
+        def best(bases: list[Path], least: int) -> Path | None:
+            counts = {
+                base: sum(self._in(base, name) is not None for name in sample)
+                for base in bases
+                if base.is_dir()
+            }
+            return max(
+                (b for b in counts if counts[b] >= least), key=counts.__getitem__, default=None
+            )
+
+        below = [folder / form for name in _AUDIO_FOLDERS for form in (name, name.title())]
+        # A bare name is found above by chance too easily, so there it takes all of several.
+        are_bare = not any("/" in name.replace("\\", "/") for name in sample)
+        self._base = (
+            best([folder, *below], 1)
+            or best(list(folder.absolute().parents), max(len(sample), 2) if are_bare else 1)
+            or folder
+        )
 
     def __call__(self, name: str) -> Path:
         """If there is no such file, where it should be."""
-        name = name.replace("\\", "/")
-        paths = [folder / name for folder in self._folders]
-        for path in itertools.chain(paths, (folder / name for folder in self._above)):
-            if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a name that is too long)
-                return path
-        for path in paths:
-            for form in ("NFC", "NFD"):
-                folder = Path(unicodedata.normalize(form, str(path.parent)))
-                if found := self._listing(folder).get(fold(path.name)):
-                    return found
-        return paths[0]
+        return self._in(self._base, name) or self._base / name.replace("\\", "/")
+
+    def _in(self, base: Path, name: str) -> Path | None:
+        path = base / name.replace("\\", "/")
+        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a name that is too long)
+            return path
+        for form in ("NFC", "NFD"):
+            folder = unicodedata.normalize(form, str(path.parent))
+            if found := self._listing(folder).get(fold(path.name)):
+                return found
+        return None
 
 
-def _listing(folder: Path) -> dict[str, Path]:
+def _listing(folder: str) -> dict[str, Path]:
     try:
-        files = sorted(path for path in folder.iterdir() if is_audio(path))
+        files = sorted(path for path in Path(folder).iterdir() if is_audio(path))
     except (OSError, ValueError):
         return {}
     return {fold(name): path for path in files for name in (path.stem, path.name)}

@@ -1,104 +1,96 @@
 """CSV and TSV files with a row for each utterance."""
 
 import csv
+import itertools
 import re
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
-
-from senone.base.files import read_lines
-from senone.corpus.manifest import Row, utterances_of
-from senone.corpus.records import Utterance
+from senone.audio.clips import Clip
+from senone.corpus.columns import Columns
+from senone.corpus.records import Reading, Utterance
+from senone.corpus.rows import list_lines, utterances_of
 from senone.errors import SenoneError
 
-# The headings of each field, best first, without case, spaces or punctuation.
-_HEADINGS = {
-    "audio_filepath": "audiofilepath path filepath filename wavfilename audiopath audiofile audio "
-    "file wav wavpath recording",
-    "text": "text sentence transcription transcript normalizedtext normalizedtranscription wrd",
-    "speaker": "speaker speakerid speakername clientid spkid spk",
-    "offset": "offset start starttime begin begintime",
-    "duration": "duration",
-    "end": "end endtime stop",
-    "confidence": "confidence",
-    "intent": "intent",
-}
-_TIMES = ("offset", "duration", "end")
-_MILLISECONDS = re.compile(r"(?<![a-z.])(ms|msec|millis\w*)\W*$", re.IGNORECASE)
-_UNIT = re.compile(r"\(.*|[\W_](hh:mm:)?(ss\.)?(m?s|m?secs?|(milli)?seconds)\W*$|[\W_]")
 _TITLE_ROWS = 20
+_MOST_LINES_IN_A_CELL = 100
+
+
+class _Header(NamedTuple):
+    lines: int  # Up to the first row: 0 if the table has no headings.
+    separator: str
+    headings: list[str]
 
 
 def is_table(path: Path, encoding: str | None) -> bool:
     """Whether it lists recordings with their text."""
-    found = _header(read_lines(path, encoding))
-    return found is not None and "text" in found[2]
+    found = _header(path, encoding)
+    return found is not None and "text" in Columns(found.headings).fields
 
 
-def read_table(path: Path, encoding: str | None, by_machine: bool) -> list[Utterance]:
-    lines = read_lines(path, encoding)
-    if not (found := _header(lines)):
+def read_table(path: Path, reading: Reading) -> list[Utterance]:
+    if not (header := _header(path, reading.encoding)):
         raise SenoneError(
             f"{path}: no column has a heading such as path, file_name or audio. Add a first row "
             "that names the columns: path, text and, if you have it, speaker."
         )
-    skipped, separator, columns = found
-    headings = _cells(lines[skipped - 1], separator) if skipped else []
-    width = len(headings)
-    units = {
-        name: 1e-3 if _MILLISECONDS.search(headings[at]) else 1
-        for name, at in columns.items()
-        if name in _TIMES
-    }
-    rows = []
-    for number, cells in _records(lines, skipped, separator, width):
+    utterances = utterances_of(lambda: _rows(path, reading.encoding, header), path, reading)
+    if not (columns := Columns(header.headings)).has_starts and not columns.has_ends:
+        texts: dict[Clip, str | None] = {}
+        for utterance in utterances:
+            if texts.setdefault(utterance.clip, utterance.text) != utterance.text:
+                raise SenoneError(
+                    f"{path}: has several texts for {utterance.name}, and no times. Name their "
+                    "columns start and end."
+                )
+    return utterances
+
+
+def _rows(
+    path: Path, encoding: str | None, header: _Header
+) -> Iterator[tuple[int, dict[str, str | None]]]:
+    """An empty cell is None."""
+    skipped, separator, headings = header
+    width, fields = len(headings) * bool(skipped), Columns(headings).fields
+    ends_in_text = fields.get("text", [None])[0] == headings[-1]
+    lines = itertools.islice(enumerate(list_lines(path, encoding), 1), skipped, None)
+    for number, cells in _records(lines, separator, width):
         if not any(cells) or cells == headings:
             continue
-        place = f"{path}, line {number}"
         if width and any(cells[width:]):
-            if columns.get("text") != width - 1:
+            if not ends_in_text:
                 raise SenoneError(
-                    f"{place}: has more cells than the heading. Put quotes around text that "
-                    f"holds {separator!r}."
+                    f"{path}, line {number}: has more cells than the heading. Put quotes around "
+                    f"text that holds {separator!r}."
                 )
             cells[width - 1 :] = [f"{separator} ".join(filter(None, cells[width - 1 :]))]
-        fields = {name: cells[at].strip() for name, at in columns.items() if at < len(cells)}
-        rows.append(_row({name: cell for name, cell in fields.items() if cell}, units, place))
-    texts: dict[str | None, str | None] = {}
-    for row in rows if not units else ():
-        if texts.setdefault(row.audio_filepath, row.text) != row.text:
-            raise SenoneError(
-                f"{path}: has several texts for {row.audio_filepath}, and no times. Name their "
-                "columns start and end."
-            )
-    return utterances_of(rows, path, by_machine)
+        row: dict[str, str | None] = {}
+        for heading, cell in zip(
+            headings, itertools.chain(cells, itertools.repeat("")), strict=False
+        ):
+            if cell.strip() or heading not in fields.get("intent", ()):
+                row.setdefault(heading, cell.strip() or None)
+        yield number, row
 
 
-def _header(lines: list[str]) -> tuple[int, str, dict[str, int]] | None:
-    """The lines up to the first row, the separator, and each field's column."""
-    candidates = []
-    for number, line in enumerate(lines[:_TITLE_ROWS], 1):
-        for separator in "\t,;|":
-            cells = [_UNIT.sub("", own.lower()) for own in _cells(line, separator)]
-            columns = {
-                field: cells.index(found[0])
-                for field, names in _HEADINGS.items()
-                if (found := [name for name in names.split() if name in cells])
-            }
-            if "audio_filepath" in columns:
-                candidates.append((number, separator, columns))
+def _header(path: Path, encoding: str | None) -> _Header | None:
+    lines = list(itertools.islice(list_lines(path, encoding), _TITLE_ROWS))
+    candidates = [
+        (len(columns.fields) + columns.has_starts, _Header(number, separator, cells))
+        for number, line in enumerate(lines, 1)
+        for separator in "\t,;|"
+        if "audio" in (columns := Columns(cells := _cells(line[:10_000], separator))).fields
+    ]
     if candidates:
-        return max(candidates, key=lambda candidate: len(candidate[2]))
+        return max(candidates, key=lambda candidate: candidate[0])[1]
     if (bars := lines[0].count("|")) in (1, 2):  # LJSpeech's layout, whose last column is spoken.
         _, text, *last = lines[0].split("|")
-        names_speaker = last and " " in text.strip() and " " not in last[0].strip()
-        return (
-            0,
-            "|",
-            {"audio_filepath": 0}
-            | ({"text": 1, "speaker": 2} if names_speaker else {"text": bars}),
-        )
+        if last and " " in text.strip() and " " not in last[0].strip():
+            return _Header(0, "|", ["path", "text", "speaker"])
+        return _Header(0, "|", ["path", *["written"] * (bars - 1), "text"])
     return None
 
 
@@ -108,51 +100,34 @@ def _cells(line: str, separator: str) -> list[str]:
         return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True), [])
     except csv.Error:
         cells = line.split(separator)
-        return [own[1:-1] if len(own) > 1 and own[0] == own[-1] == '"' else own for own in cells]
+        return [
+            cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells
+        ]
 
 
 def _records(
-    lines: list[str], start: int, separator: str, width: int
+    lines: Iterator[tuple[int, str]], separator: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
     """A quoted cell may span lines, unless its first line is a whole row with a stray quote."""
-    while start < len(lines):
-        cells, length = _cells(lines[start], separator), 1
-        if lines[start].count('"') % 2:
-            rest = (f"{line}\n" for line in lines[start : start + 100])
+    ahead = deque(itertools.islice(lines, _MOST_LINES_IN_A_CELL))
+    while ahead:
+        number, line = ahead[0]
+        cells, length = _cells(line, separator), 1
+        if line.count('"') % 2:
+            rest = (f"{text}\n" for _, text in ahead)
             reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
-            try:
-                joined = next(reader)
-                inner = lines[start + 1 : start + reader.line_num]
+            with suppress(csv.Error):
+                joined, inner = next(reader), itertools.islice(ahead, 1, reader.line_num)
                 if len(joined) == width and not any(
-                    _is_row(own, separator, width) for own in inner
+                    _is_row(text, separator, width) for _, text in inner
                 ):
                     cells, length = joined, reader.line_num
-            except csv.Error:
-                pass
-        yield start + 1, cells
-        start += length
+        yield number, cells
+        for _ in range(length):
+            ahead.popleft()
+        ahead.extend(itertools.islice(lines, length))
 
 
 def _is_row(line: str, separator: str, width: int) -> bool:
     cells = line.split(separator)
     return len(cells) >= width and any(re.search(r"\.\w{2,4}\"?$", cell.strip()) for cell in cells)
-
-
-def _row(fields: dict[str, str], units: dict[str, float], place: str) -> Row:
-    try:
-        numbers = {
-            name: round(_number(fields[name], units[name]), 6) for name in fields.keys() & units
-        }
-        if "end" in numbers:
-            numbers["duration"] = round(numbers["end"] - numbers.setdefault("offset", 0), 6)
-        return msgspec.convert(fields | numbers, Row)
-    except ValueError as error:
-        raise SenoneError(f"{place}: {error}. Give a file name, and times in seconds.") from None
-
-
-def _number(cell: str, unit: float) -> float:
-    """Also with a decimal comma, with its thousands grouped, or as 1:02:03.5."""
-    # A mark before three digits groups them if a decimal mark follows, or in milliseconds.
-    cell = re.sub(r"\s|[.,](?=\d{3}[.,])" + r"|,(?=\d{3}$)" * (unit < 1), "", cell)
-    parts = cell.replace(",", ".").split(":")
-    return unit * float(sum(float(part) * 60**power for power, part in enumerate(reversed(parts))))

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import regex
@@ -19,8 +20,9 @@ from senone.features import BANDS, FRAMES_PER_SECOND, log_mel
 from senone.hmm.topology import THREE_STATE
 from senone.lexicon.lexicon import Lexicon, Pronunciation
 from senone.lexicon.pronouncer import Pronouncer
-from senone.text.numerals import speak_numbers
-from senone.text.words import fold, is_unspaced, letters, split_words
+from senone.text.folding import fold
+from senone.text.reader import Reader, Token
+from senone.text.words import is_unspaced, letters
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ MAX_SECONDS = 6 * 3600
 LONG_FRAMES = 60 * FRAMES_PER_SECOND  # A longer recording is cut up.
 _NARROW, _WIDE = sorted(BANDS)
 _RARE_LETTER = 1e-4
-_DROPPED_SYMBOL = regex.compile(r"[\p{Sc}\p{So}%&@#+=\ufffd]")
+_SYMBOL = regex.compile(r"[\p{Sc}\p{So}%&@#+=\ufffd]")
 
 
 class Skips:
@@ -83,7 +85,7 @@ class Findings:
     rates: Counter[int] = field(default_factory=Counter)  # The utterances at each.
     words: Counter[str] = field(default_factory=Counter)
     unknown_words: dict[str, Pronunciation] = field(default_factory=dict)  # As guessed.
-    symbols: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)  # Characters, and kinds of note.
 
     @property
     def odd_characters(self) -> dict[str, int]:
@@ -96,7 +98,8 @@ class Findings:
         for letter, times in counts.items():
             scripts[_script(letter)] += times
         total = counts.total()
-        return self.symbols | Counter(
+        symbols = Counter({c: n for c, n in self.dropped.items() if _SYMBOL.fullmatch(c)})
+        return symbols | Counter(
             {
                 letter: times
                 for letter, times in counts.items()
@@ -124,15 +127,23 @@ class Findings:
         ]
         if self.unknown_words:
             share = sum(map(self.words.__getitem__, self.unknown_words)) / self.words.total()
-            guesses = [f"{word} ({' '.join(own)})" for word, own in self.unknown_words.items()]
+            guesses = [f"{word} ({' '.join(guess)})" for word, guess in self.unknown_words.items()]
             lines.append(
                 f"The lexicon lacks {share:.1%} of the transcripts' words. "
                 f"Guessed: {listing(guesses)}"
             )
         if odd := self.odd_characters:
-            named = [f"{own} (U+{ord(own):04X}, {times:,}x)" for own, times in odd.items()]
-            lines.append(f"Odd characters: {listing(named)}")
+            lines.append(f"Odd characters: {listing([*starmap(_counted, odd.items())])}")
         return lines
+
+    def dropped_line(self, limit: int | None = None) -> str:
+        counts = [*starmap(_counted, self.dropped.most_common())]
+        return f"Not taken for speech: {some(counts, limit or len(counts)) or 'nothing'}"
+
+
+def _counted(dropped: str, times: int) -> str:
+    code = f"U+{ord(dropped):04X}, " if len(dropped) == 1 else ""
+    return f"{dropped} ({code}{times:,}x)"
 
 
 def _script(letter: str) -> str:
@@ -141,8 +152,8 @@ def _script(letter: str) -> str:
 
 class Usable(NamedTuple):
     utterance: Utterance
-    words: list[str]
-    variants: list[list[Pronunciation]]
+    tokens: list[Token]  # With the readings that can be said.
+    variants: dict[str, list[Pronunciation]]  # Of the words of those readings.
     frames: Ints
 
 
@@ -154,6 +165,9 @@ class Validation:
         self._readable = []
         seconds_at = dict.fromkeys(BANDS, 0.0)
         for utterance in utterances:
+            if utterance.fault:
+                skips.add("with a transcript that cannot be read", utterance.fault)
+                continue
             if utterance.text is None:
                 skips.add('without a transcript (a .txt or .lab file, or "text")', utterance.place)
                 continue
@@ -185,25 +199,30 @@ class Validation:
     ) -> Iterator[Usable]:
         """Reads the audio, by `spread`, and completes `findings`."""
         findings, skips = self.findings, self.findings.skips
-        read = spread(lambda own: read_frames(own[0].clip, self.rate), self._readable)
+        reader = Reader(lexicon.entries, language)
+        read = spread(lambda pair: read_frames(pair[0].clip, self.rate), self._readable)
         for (utterance, seconds), frames in track(read, "Reading audio", len(self._readable)):
-            text = speak_numbers(utterance.text or "", language)
-            words = split_words(text, lexicon.entries)
-            variants = [pronouncer(word) for word in words]
+            tokens = [*map(pronouncer.sayable, reader(utterance.text or "", findings.dropped))]
+            unsayable = [token.written for token in tokens if not token.readings]
             # A long recording is cut around the words that cannot be said.
-            if not (any if seconds * FRAMES_PER_SECOND > LONG_FRAMES + 1 and words else all)(
-                variants
-            ):
+            is_long = seconds * FRAMES_PER_SECOND > LONG_FRAMES + 1
+            if unsayable and not (is_long and len(unsayable) < len(tokens)):
                 skips.add(
                     "with a word that cannot be said (spell it out; for digits, give --language)",
-                    f"{utterance.place} ({words[variants.index([])]})",
+                    f"{utterance.place} ({unsayable[0]})",
                     seconds,
                 )
                 continue
+            words = [word for token in tokens for word in (*token.readings, ())[0]]
+            variants = {w: pronouncer(w) for t in tokens for reading in t.readings for w in reading}
             if isinstance(frames, SenoneError):
                 skips.add("unreadable", str(frames), seconds)
                 continue
-            phone_count = sum(min(map(len, options), default=0) for options in variants)
+            shortest = {word: min(map(len, options)) for word, options in variants.items()}
+            phone_count = sum(
+                min((sum(map(shortest.__getitem__, r)) for r in token.readings), default=0)
+                for token in tokens
+            )
             if len(frames) < len(THREE_STATE) * max(phone_count, 1):
                 skips.add("too short for their text", utterance.place, seconds)
             elif words and not frames.any():
@@ -214,11 +233,10 @@ class Validation:
                 findings.speakers.update(
                     {utterance.speaker: len(frames)} if utterance.speaker else {}
                 )
-                findings.words.update(map(fold, words))
-                findings.symbols.update(_DROPPED_SYMBOL.findall(text))
+                findings.words.update(fold(word, language) for word in words)
                 for word in pronouncer.guessed.keys() & words:
-                    findings.unknown_words[fold(word)] = pronouncer.guessed[word]
-                yield Usable(utterance, words, variants, frames)
+                    findings.unknown_words[fold(word, language)] = pronouncer.guessed[word]
+                yield Usable(utterance, tokens, variants, frames)
         findings.unknown_words = dict(sorted(findings.unknown_words.items()))
 
 

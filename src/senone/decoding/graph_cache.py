@@ -34,7 +34,7 @@ def compile_for(model: Model, source: NGram | Grammar) -> DecodingGraph:
     """Without the cache."""
     return compile_graph(
         source,
-        Pronouncer(model.lexicon, model.phones),
+        Pronouncer(model.lexicon, model.phones, model.language),
         model.decoding.pause_probability,
         partial(expand, tree=model.tree, topology=model.topology),
     )
@@ -65,7 +65,12 @@ def remember(model: Model, compiled: DecodingGraph, grammar: Grammar | None = No
 def _path(model: Model, grammar: Grammar | None) -> Path:
     acoustics = model.phones, model.topology, model.tree, model.decoding.pause_probability
     return place_for(
-        "graph", source_code(*_COMPILER), acoustics, model.lexicon, grammar or model.lm
+        "graph",
+        source_code(*_COMPILER),
+        acoustics,
+        model.lexicon,
+        model.language,
+        grammar or model.lm,
     )
 
 

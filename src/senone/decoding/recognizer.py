@@ -23,7 +23,7 @@ from senone.decoding.rejection import DEFAULT_SENSITIVITY
 from senone.decoding.stream import Engine, Stream
 from senone.errors import SenoneError
 from senone.formats.transcript import Transcript
-from senone.grammar import read_grammar
+from senone.grammar import GrammarSource, read_grammar
 from senone.graph.compile import check_one_source
 from senone.lm import read_lm
 from senone.model.file import as_model
@@ -40,9 +40,10 @@ _WIDEST_BEAM = 100
 class Recognizer:
     """Recognises speech with a model, or the path or name of one. Threads may share a recogniser.
 
-    `lm` is an ARPA or text file to use in place of the model's own language model, or `grammar` a
-    file of sentences to listen for. `encoding` is that file's, if it is not Unicode. Speech outside
-    a grammar is rejected; a higher `sensitivity`, up to 1, rejects less. A `beam` narrower than
+    `lm` is an ARPA or text file to use in place of the model's own language model, or `grammar` the
+    sentences to listen for: a file, a list of files or of phrases, or a dict in Home Assistant's
+    format. `encoding` is that of a file that is not Unicode. Speech outside a grammar is rejected;
+    a higher `sensitivity`, up to 1, rejects less. A `beam` narrower than
     the model's own searches a language model faster, and makes more errors.
     """
 
@@ -51,7 +52,7 @@ class Recognizer:
         model: Model | PathLike,
         *,
         lm: PathLike | None = None,
-        grammar: PathLike | None = None,
+        grammar: GrammarSource | None = None,
         sensitivity: float = DEFAULT_SENSITIVITY,
         beam: float | None = None,
         encoding: str | None = None,

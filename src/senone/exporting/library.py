@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.audio.clips import Clip
-from senone.base.files import PathLike, naming, write_atomically
+from senone.base.files import PathLike
+from senone.base.outputs import Outputs
 from senone.decoding.endpoint import DEFAULT_PAUSE, Endpointing
 from senone.decoding.recognizer import Recognizer
 from senone.decoding.rejection import DEFAULT_SENSITIVITY
-from senone.errors import SenoneError
 from senone.exporting import proofs, tables
 from senone.exporting.source import Source
 from senone.features import FeatureStream
@@ -23,7 +23,7 @@ from senone.network import NetworkStream, pack
 
 _RUNTIME = Path(__file__).parent / "runtime"
 _SPEECH = Clip(Path(__file__).parent.parent / "sample" / "audio" / "m1.opus", 0, 3.5)
-_MARK = "Written by `senone export`, which may replace it. The code is under the MIT licence."
+_MARK = "Written by `senone export`. The code is under the MIT licence."
 _CODE_BYTES, _STACK_BYTES = 11_500, 512  # Bounds, for GCC at -O2 on RV32I and Cortex-M.
 
 
@@ -41,15 +41,19 @@ def export(
     model: Model | PathLike,
     output: PathLike,
     *,
-    grammar: PathLike | Iterable[PathLike] = (),
+    grammar: PathLike | Iterable[PathLike] | None = None,
     lm: PathLike | None = None,
     sensitivity: float = DEFAULT_SENSITIVITY,
+    pause: float = DEFAULT_PAUSE,
     encoding: str | None = None,
 ) -> Footprint:
-    """Write a C library in the folder `output`, for one grammar or several, or a language model."""
+    """Write a C library in the folder `output`, for one grammar or several, or a language model.
+
+    `pause` is the seconds of quiet that end an utterance.
+    """
     model = as_model(model)
     proofs.check_network(model.network)
-    paths = [grammar] if isinstance(grammar, str | os.PathLike) else list(grammar)
+    paths = [grammar] if isinstance(grammar, str | os.PathLike) else list(grammar or ())
     choices: list[PathLike | None] = [*paths] or [None]
     decoders = [
         Recognizer(
@@ -58,7 +62,7 @@ def export(
         for path in choices
     ]
     largest = proofs.largest_sum(model.network, decoders)
-    source, ends = Source(), Endpointing.of(model, DEFAULT_PAUSE)
+    source, ends = Source(), Endpointing.of(model, pause)
     sizes = tables.front_end(source, model) | tables.layers(source, model.network)
     sizes |= tables.grammars(source, decoders)
     source.array("senone_silence", ends.silence, np.uint16, True)
@@ -91,13 +95,14 @@ def export(
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
-    for path in (folder / name for name in files):
-        with naming(path, "write"):
-            if path.exists() and _MARK.encode() not in path.read_bytes()[:200]:
-                raise SenoneError(f"{path}: exists, and is not senone's. Choose another folder.")
+    outputs = Outputs()
+    for name in files:
+        outputs.check(folder / name)
     for name, text in files.items():
         mark = f"/* {_MARK} */" if name.endswith((".c", ".h")) else f"# {_MARK}"
-        write_atomically(folder / name, f"{mark}\n{text}".encode())
+        outputs.write(
+            folder / name, f"{mark}\n{text}".encode(), private_as=[folder / "senone_model.c"]
+        )
 
 
 def _state_bytes(sizes: tables.Sizes, index: int, link: int) -> int:

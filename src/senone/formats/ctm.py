@@ -1,12 +1,31 @@
 """NIST's CTM format: a line for each timed word."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+
+class CtmLine(NamedTuple):
+    """These sort as sclite needs them. Fields cannot hold spaces."""
+
+    recording: str
+    channel: str
+    start: float
+    end: float
+    token: str
+    confidence: float
+
+    def __str__(self) -> str:
+        times = f"{self.start:.2f} {self.end - self.start:.2f}"
+        return f"{self.recording} {self.channel} {times} {self.token} {self.confidence:.3f}\n"
+
+
+def ctm_field(text: str) -> str:
+    return "_".join(text.split())
 
 
 def ctm_lines(
-    name: str, items: Iterable[tuple[str, float, float, float]], offset: float
-) -> Iterator[str]:
-    """Each item is a label, a start, an end and a confidence. Fields cannot hold spaces."""
+    waveform: tuple[str, str], items: Iterable[tuple[str, float, float, float]], offset: float
+) -> Iterator[CtmLine]:
+    """`waveform` is a file's id and channel. An item is a label, its times and a confidence."""
     for label, start, end, confidence in items:
-        recording, token = ("_".join(field.split()) for field in (name, label))
-        yield f"{recording} 1 {start + offset:.2f} {end - start:.2f} {token} {confidence:.3f}\n"
+        yield CtmLine(*waveform, start + offset, end + offset, ctm_field(label), confidence)

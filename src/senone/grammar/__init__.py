@@ -1,71 +1,95 @@
 """Grammars: the sentences that a recogniser listens for, and what each one means."""
 
+import json
 import logging
+import os
 import re
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from senone.base.files import PathLike, read_lines
 from senone.errors import SenoneError
 from senone.grammar.automaton import Grammar, build
 from senone.grammar.jsgf import is_jsgf, parse_jsgf
 from senone.grammar.nodes import Choice, GrammarError, Meaning, Node, Series, Tag
-from senone.text.numerals import is_english, speak_numbers
-from senone.text.words import fold, split_words
+from senone.text.folding import fold
+from senone.text.reader import Reader
 
-__all__ = ["Grammar", "Meaning", "Tag", "read_grammar"]
+__all__ = ["Grammar", "GrammarSource", "Meaning", "Tag", "read_grammar"]
 
 _log = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 10_000_000
-_ENGLISH_SYMBOLS = str.maketrans({"%": " percent ", "&": " and ", "°": " degrees ", "+": " plus "})
+_JSGF, _YAML = (".jsgf", ".gram", ".jsg"), (".yaml", ".yml", ".json")
+_SYMBOL = re.compile(r"[%&+=/@#°$€£]")
+
+# A file, or several; phrases; or Home Assistant's sentences, as they are when loaded.
+GrammarSource = PathLike | Iterable[PathLike] | Mapping[str, Any]
 
 
 def read_grammar(
-    path: PathLike,
+    source: GrammarSource,
     known: Container[str] = (),
     language: str | None = None,
     encoding: str | None = None,
 ) -> Grammar:
     """Read Home Assistant sentences, JSGF, or a phrase on each line.
 
-    `known` is as for `split_words`. Numbers are said in the file's language, or else `language`.
+    `known` is as for `Reader`. Numbers are said in the file's language, or else `language`.
     """
-    lines = read_lines(path, encoding)
-    text, suffix = "\n".join(lines), Path(path).suffix.lower()
-    try:
-        if len(text) > MAX_CHARACTERS:
-            raise GrammarError(
-                f"it is too large, at over {MAX_CHARACTERS:,} characters. Shorten it"
-            )
-        if is_jsgf(text) or suffix in (".jsgf", ".gram", ".jsg"):
-            root, language = parse_jsgf(text, language)
-        elif suffix in (".yaml", ".yml", ".json") or re.search("^intents:", text, re.MULTILINE):
-            from senone.grammar.home_assistant import parse_sentences
-
-            root, language = parse_sentences(text, language)
-        else:
-            root = _phrases(lines)
-
-        silent: dict[str, None] = {}
-
-        def spoken_words(token: str) -> list[str]:
-            if fold(token) not in known:
-                token = speak_numbers(token, language)
-                token = token.translate(_ENGLISH_SYMBOLS) if is_english(language) else token
-                silent.update(dict.fromkeys(re.findall(r"[%&+=/@#°$€£]", token)))
-            return split_words(token, known)
-
-        grammar = build(root, spoken_words)
+    roots, texts, dropped = [], _texts(source, encoding), Counter[str]()
+    for name, text in texts:
+        with _naming(name):
+            root, language = _parse(text, Path(name).suffix.lower(), language)
+            roots.append(root)
+    reader, name = Reader(known, language), ", ".join(name for name, _ in texts)
+    with _naming(name):
+        grammar = build(Choice(roots), lambda text: reader(text, dropped, has_notes=False))
         if len(grammar.vocabulary) == 1 or not grammar.finals:
             raise GrammarError("it holds no sentence. Write one that should be recognised")
-    except GrammarError as error:
-        raise SenoneError(f"{path}: {error}.") from None
-    except RecursionError:
-        raise SenoneError(f"{path}: its brackets or rules nest too deeply. Flatten them.") from None
-    if silent:
-        _log.warning("%s: these are not listened for: %s. Spell them out.", path, " ".join(silent))
+    if silent := " ".join(filter(_SYMBOL.fullmatch, dropped)):
+        _log.warning("%s: these are not listened for: %s. Spell them out.", name, silent)
     return grammar
+
+
+def _texts(source: GrammarSource, encoding: str | None) -> list[tuple[str, str]]:
+    """Each with its name."""
+    if isinstance(source, Mapping):
+        return [("The grammar", json.dumps(source, default=list, ensure_ascii=False))]
+    is_one = isinstance(source, str | os.PathLike)
+    items = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if is_one or any(map(_names_a_file, items)):
+        return [(str(path), "\n".join(read_lines(path, encoding))) for path in items]
+    return [("The list of phrases", "\n".join(" ".join(str(item).split()) for item in items))]
+
+
+def _names_a_file(item: PathLike) -> bool:
+    return not isinstance(item, str) or Path(item).suffix.lower() in (*_JSGF, *_YAML, ".txt")
+
+
+def _parse(text: str, suffix: str, language: str | None) -> tuple[Node, str | None]:
+    if len(text) > MAX_CHARACTERS:
+        raise GrammarError(f"it is too large, at over {MAX_CHARACTERS:,} characters. Shorten it")
+    if is_jsgf(text) or suffix in _JSGF:
+        return parse_jsgf(text, language)
+    if suffix in _YAML or re.search(r'^intents:|^\{.*"intents":', text, re.MULTILINE):
+        from senone.grammar.home_assistant import parse_sentences
+
+        return parse_sentences(text, language)
+    return _phrases(text.split("\n")), language
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except GrammarError as error:
+        raise SenoneError(f"{name}: {error}.") from None
+    except RecursionError:
+        raise SenoneError(f"{name}: its brackets or rules nest too deeply. Flatten them.") from None
 
 
 def _phrases(lines: list[str]) -> Node:

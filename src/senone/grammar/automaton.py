@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 
 from senone.grammar.nodes import AnyOrder, Choice, GrammarError, Node, Repeat, Rule, Series, Tag
-from senone.text.words import fold, is_unspaced
+from senone.text.folding import fold
+from senone.text.reader import Token, bound
+from senone.text.words import is_unspaced
 
 MAX_PIECES = 1_000_000
 _LONGEST_WORD = 200
 _START, _END = 0, 1
+_NOTHING = Token("", ((),))
 
 Symbol = str | Tag
 _Arcs = defaultdict[int, list[tuple[Symbol, int]]]  # The symbol "" is passed without a step.
@@ -26,13 +29,23 @@ class Grammar:
     tags: tuple[Tag, ...]  # In the order of the file.
     arcs: tuple[tuple[int, int, int], ...]
     finals: tuple[int, ...]
+    initialisms: tuple[int, ...] = ()  # The words that may also be said as their letters.
 
 
-def build(root: Node, split: Callable[[str], list[str]]) -> Grammar:
-    """`split` gives the spoken words of text that has no spaces."""
+def build(root: Node, read: Callable[[str], list[Token]]) -> Grammar:
+    """`read` gives the tokens of text that has no spaces."""
     _size(root, {}, "the grammar")
     pieces = _Pieces(root)
-    arcs, finals = _determinize(_whole_words(pieces.arcs, cache(split)))
+    initialisms: set[str] = set()
+
+    @cache
+    def tokens_of(text: str) -> list[Token]:
+        """An initialism stays one word, so that results spell it as the grammar does."""
+        tokens = read(text)
+        initialisms.update(token.written for token in tokens if token.is_initialism)
+        return [token.without_letters() for token in tokens]
+
+    arcs, finals = _determinize(_whole_words(pieces.arcs, tokens_of))
     silent = defaultdict(list)
     for source, symbol, target in arcs:
         if isinstance(symbol, Tag):
@@ -47,7 +60,14 @@ def build(root: Node, split: Callable[[str], list[str]]) -> Grammar:
     words = ("", *(symbol for symbol in used if isinstance(symbol, str)))
     tags = tuple(tag for tag in pieces.tags if tag in used)
     numbers = {symbol: number for number, symbol in enumerate((*words, *tags))}
-    return Grammar(words, tags, tuple((a, numbers[symbol], b) for a, symbol, b in arcs), finals)
+    spelt = {fold(word) for word in initialisms}
+    return Grammar(
+        vocabulary=words,
+        tags=tags,
+        arcs=tuple((source, numbers[symbol], target) for source, symbol, target in arcs),
+        finals=finals,
+        initialisms=tuple(number for number, word in enumerate(words) if fold(word) in spelt),
+    )
 
 
 def _too_large(name: str) -> GrammarError:
@@ -128,7 +148,7 @@ class _Pieces:
         self._add("", source, entry)
 
 
-def _whole_words(pieces: _Arcs, split: Callable[[str], list[str]]) -> _Arcs:
+def _whole_words(pieces: _Arcs, read: Callable[[str], list[Token]]) -> _Arcs:
     """A state becomes one for each unfinished word that reaches it, with the tags inside that."""
     Place = tuple[int, str, tuple[Tag, ...]]
     numbers: dict[Place, int] = {(_START, "", ()): _START, (_END, "", ()): _END}
@@ -136,16 +156,28 @@ def _whole_words(pieces: _Arcs, split: Callable[[str], list[str]]) -> _Arcs:
     states = itertools.count(len(numbers))
     spellings: dict[str, str] = {}
     arcs: _Arcs = defaultdict(list)
+
+    def connect(start: int, symbol: Token | Tag, end: int) -> None:
+        if isinstance(symbol, Tag):
+            arcs[start].append((symbol, end))
+            return
+        for reading in symbol.readings:
+            *words, last = [spellings.setdefault(fold(word), word) for word in reading] or [""]
+            source = start
+            for word in words:
+                arcs[source].append((word, source := next(states)))
+            arcs[source].append((last, end))
+
     while waiting:
         state, begun, held = place = waiting.pop()
         for piece, target in pieces[state]:
-            symbols: list[Symbol] = []
+            symbols: list[Token | Tag] = []
             rest, tags = begun, (*held, piece) if isinstance(piece, Tag) else held
             if isinstance(piece, str):
                 # A script with no spaces would otherwise make each sentence one long word.
-                *finished, rest = (begun + piece + " " * is_unspaced(piece[-1:])).split(" ")
+                *finished, rest = bound(begun + piece + " " * is_unspaced(piece[-1:])).split(" ")
                 for text in finished:
-                    symbols += (spellings.setdefault(fold(word), word) for word in split(text))
+                    symbols += read(text)
                     symbols += tags
                     tags = ()
             if len(rest) > _LONGEST_WORD or len(tags) > _LONGEST_WORD:
@@ -157,8 +189,8 @@ def _whole_words(pieces: _Arcs, split: Callable[[str], list[str]]) -> _Arcs:
                 waiting.append(reached)
             source = numbers[place]
             for symbol in symbols[:-1]:
-                arcs[source].append((symbol, source := next(states)))
-            arcs[source].append((symbols[-1] if symbols else "", numbers[reached]))
+                connect(source, symbol, source := next(states))
+            connect(source, symbols[-1] if symbols else _NOTHING, numbers[reached])
         if len(numbers) > MAX_PIECES:
             raise _too_large("the grammar")
     return arcs

@@ -24,6 +24,7 @@ from senone.grammar.nodes import (
 )
 from senone.text.numerals import ways_to_say
 
+_LARGEST_AMOUNT = 100  # A range that goes higher may be of rooms or codes, said digit by digit.
 MAX_RANGE = 10_000
 
 _Scalar = str | int | float | bool | None
@@ -202,9 +203,10 @@ class _Scope:
         if not 0 < ((span.to - span.first) // span.step + 1) * len(tenths) <= MAX_RANGE:
             raise GrammarError(f"the range of {name} must hold 1 to {MAX_RANGE:,} numbers")
         options: list[tuple[Node, object]] = []
+        language = span.words_language or self._language
         for whole in range(span.first, span.to + 1, span.step):
             for number in (whole + Decimal(tenth) / 10 if tenth else whole for tenth in tenths):
-                if not (forms := ways_to_say(number, span.words_language or self._language)):
+                if not (forms := ways_to_say(number, language, as_code=span.to > _LARGEST_AMOUNT)):
                     raise GrammarError(
                         f"the numbers of {name} cannot be said. Give the file a language that "
                         "has number words, as in `language: en`, or list the words as values"

@@ -1,6 +1,7 @@
 """Compiles a language model or a grammar into the graph that one acoustic model searches."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from senone.graph.sentences import Speller, VariantCosts, grammar_graph, sentenc
 from senone.hmm.phones import PLACE_BITS, placed
 from senone.lexicon.pronouncer import Pronouncer
 from senone.lm import MARKERS, UNKNOWN, NGram, estimate
+from senone.text.folding import fold
+from senone.text.words import letters
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +50,9 @@ def compile_graph(
     vocabulary = source.vocabulary
     spoken, warnings = _pronounce(vocabulary, pronouncer, kind)
     if isinstance(source, Grammar):
+        for index in source.initialisms:
+            spelt = map(pronouncer.number, pronouncer.by_letters(vocabulary[index]))
+            spoken[index] = dict.fromkeys(spelt, 0.0) | dict(spoken.get(index, {}))
         sentences, tags = grammar_graph(source, spoken), source.tags
     else:
         speller, tags = None, ()
@@ -56,9 +62,7 @@ def compile_graph(
         )
         if pronouncer.spells and has_spellings and (unknown := _unknown_word(source)):
             speller = _speller(unknown, spoken)
-            letters = [pronouncer.phones[phone >> PLACE_BITS] for phone in speller.phones]
-            shouts = sum(map(str.isupper, vocabulary)) > len(vocabulary) / 2
-            vocabulary += tuple(map(str.upper, letters) if shouts else letters)
+            vocabulary += _written_letters(speller, vocabulary, spoken, pronouncer)
         sentences = sentence_graph(source, spoken, pause_probability, speller)
     if not len(sentences.phones):
         raise SenoneError(f"The {kind} allows no sentence that can be said. {' '.join(warnings)}")
@@ -100,5 +104,31 @@ def _unknown_word(lm: NGram) -> int:
 def _speller(unknown: int, spoken: dict[int, VariantCosts]) -> Speller:
     """Each known word counts once, since new words resemble rare ones more than common ones."""
     spellings = [[*map(str, placed(phones))] for variants in spoken.values() for phones in variants]
-    letters = estimate(spellings[:: len(spellings) // _MOST_SPELLINGS + 1], _LETTER_ORDER, key=str)
-    return Speller(unknown, letters, [*map(int, letters.vocabulary[len(MARKERS) :])])
+    ngram = estimate(spellings[:: len(spellings) // _MOST_SPELLINGS + 1], _LETTER_ORDER, key=str)
+    return Speller(unknown, ngram, [*map(int, ngram.vocabulary[len(MARKERS) :])])
+
+
+def _written_letters(
+    speller: Speller,
+    vocabulary: Sequence[str],
+    spoken: dict[int, VariantCosts],
+    pronouncer: Pronouncer,
+) -> tuple[str, ...]:
+    """Each as the known words mostly write it in that place, so that a Greek word ends in ς."""
+    forms = defaultdict[int, Counter[str]](Counter)
+    for index, variants in spoken.items():
+        typed, phones = letters(vocabulary[index].lower()), next(iter(variants))
+        if len(typed) == len(phones):
+            for phone, letter in zip(placed(phones), typed, strict=True):
+                if fold(letter) == fold(pronouncer.phones[phone >> PLACE_BITS]):
+                    forms[phone][letter] += 1
+    written = [
+        max(
+            forms[phone],
+            key=forms[phone].__getitem__,
+            default=pronouncer.phones[phone >> PLACE_BITS],
+        )
+        for phone in speller.phones
+    ]
+    shouts = sum(map(str.isupper, vocabulary)) > len(vocabulary) / 2
+    return tuple(map(str.upper, written) if shouts else written)

@@ -1,5 +1,6 @@
 """A CTC model of letters, such as wav2vec2, as a teacher: on its own, or through our search."""
 
+import difflib
 import itertools
 from collections.abc import Sequence
 from functools import partial
@@ -13,17 +14,18 @@ from senone.base.arrays import Floats, Ints
 from senone.base.device import best_device, fastest_dtype
 from senone.base.files import PathLike
 from senone.decoding.decoder import Decoder
-from senone.errors import SenoneError
+from senone.errors import SenoneError, some
 from senone.formats.transcript import Transcript, Word
 from senone.grammar import Grammar, read_grammar
 from senone.graph.compile import compile_graph
 from senone.graph.ctc import expand_ctc
 from senone.hmm.phones import SILENCE_NAME
+from senone.labelling.codes import same_language
 from senone.lexicon.lexicon import Lexicon
 from senone.lexicon.pronouncer import Pronouncer
 from senone.lm import NGram, read_lm
 from senone.model.model import Decoding
-from senone.text.words import fold
+from senone.text.folding import fold
 
 _DECODING = Decoding(lm_weight=1.0, word_penalty=0.0, beam=25.0, pause_probability=0.5)
 _NATS_PER_SCORE = 1 / 64
@@ -48,6 +50,8 @@ class CtcTeacher:
         self._extractor = auto.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
         tokenizer = auto.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = auto.AutoModelForCTC.from_pretrained(name, trust_remote_code=False)
+        if getattr(tokenizer, "target_lang", None):
+            _choose_language(model, tokenizer, name, language)
         self._model = model.to(device, fastest_dtype(device)).eval()
         if getattr(tokenizer, "word_delimiter_token", None) not in tokenizer.get_vocab():
             raise SenoneError(f"{name}: does not write letters and spaces. Use a wav2vec2 model.")
@@ -110,3 +114,18 @@ class CtcTeacher:
                 text = "".join(self._letters[token] for token, _ in letters)
                 words.append(Word(text, next(times), next(times), round(sure, 3)))
         return Transcript.of(words)
+
+
+def _choose_language(model: Any, tokenizer: Any, name: str, language: str | None) -> None:
+    """A model such as MMS has letters and adapter layers for each language."""
+    known = list(tokenizer.vocab)
+    code = next((code for code in same_language(language or "") if code in known), None)
+    if code is None:
+        similar = [c for c in known if language and c.startswith(tuple(same_language(language)))]
+        examples = similar or difflib.get_close_matches(language or "", known) or known
+        raise SenoneError(
+            f"{name}: needs --language with one of its own codes, such as {some(examples)}."
+        )
+    tokenizer.set_target_lang(code)
+    if model.config.adapter_attn_dim:
+        model.load_adapter(code, use_safetensors=True)

@@ -14,8 +14,9 @@ import numpy as np
 
 from senone.audio.pauses import cut_at_pauses, loudness
 from senone.base.arrays import Ints
-from senone.base.files import PathLike, check_writable, naming, write_atomically
+from senone.base.files import PathLike, naming, open_privately, permissions, relative_to
 from senone.base.fingerprint import fingerprint, source_code
+from senone.base.outputs import Outputs
 from senone.base.parallel import each
 from senone.base.progress import Track, quietly
 from senone.corpus import Corpora, Utterance, read_corpus
@@ -50,17 +51,17 @@ def label(
     The teacher is a senone model, or the name or folder of a Hugging Face CTC or Whisper model.
     If a run is interrupted, the same call carries on from where it stopped.
     """
-    check_language(language)
     check_one_source(lm, grammar)
     target = Path(output)
     utterances = read_corpus(corpus, encoding, transcripts=False)
-    _check_replaceable(target)
-    check_writable(target)
+    outputs = Outputs([*(utterance.source for utterance in utterances), lm, grammar])
+    outputs.check(target)
     model = locate(teacher)
     model_file = model.is_file() or model.suffix == SUFFIX
     if model_file:
+        check_language(language)
         chosen: Teacher = OwnTeacher(Recognizer(model, lm=lm, grammar=grammar, encoding=encoding))
-    elif all(map(importlib.util.find_spec, ("torch", "transformers"))):
+    elif all(map(importlib.util.find_spec, ("torch", "transformers", "langcodes"))):
         from senone.labelling.hugging_face import load_teacher
 
         chosen = load_teacher(str(teacher), lm, grammar, language, encoding)
@@ -104,19 +105,9 @@ def label(
     refuse_if_most_failed(faults, len(utterances))
     for fault in faults:
         _log.warning("Left out %s", fault)
-    write_atomically(target, "".join(map(_line, rows)).encode())
+    outputs.write(target, "".join(map(_line, rows)).encode())
     journal.remove()
     return rows
-
-
-def _check_replaceable(target: Path) -> None:
-    with naming(target, "write"):
-        if target.is_file():
-            with target.open("rb") as file:
-                if not all(b'"machine":' in line for line in file if line.strip()):
-                    raise SenoneError(
-                        f"{target}: exists, and is not only machine labels. Choose another name."
-                    )
 
 
 def _cut(utterance: Utterance, rate: int, folder: Path) -> Iterator[_Piece]:
@@ -130,20 +121,17 @@ def _cut(utterance: Utterance, rate: int, folder: Path) -> Iterator[_Piece]:
                 first.append(block)
     level = np.concatenate([*levels, loudness(spectra.finish())])
     pieces = list(cut_at_pauses(level))
-    try:
-        path = os.path.relpath(os.path.realpath(clip.path), os.path.realpath(folder))
-    except ValueError:  # They are on different drives.
-        path = os.path.realpath(clip.path)
     with clip.read(rate) as (_, blocks):
         lengths = [(end - start) * hop for start, end, _ in pieces]
         for (start, end, is_steady), samples in zip(
             pieces, _regroup(first if count <= 30 * rate else blocks, lengths), strict=False
         ):
             row: _Row = {
-                "audio_filepath": Path(path).as_posix(),
+                "audio_filepath": relative_to(clip.path, folder),
                 "offset": round(clip.offset + start / FRAMES_PER_SECOND, 6),
                 "duration": (end - start) / FRAMES_PER_SECOND,
             }
+            row |= {} if clip.channel is None else {"channel": clip.channel}
             row |= {"speaker": utterance.speaker} if utterance.speaker else {}
             yield row, None if is_steady else samples
 
@@ -175,6 +163,7 @@ class _Journal:
     """A file beside the output, with a line for each batch that is done."""
 
     def __init__(self, target: Path, settings: object) -> None:
+        self._target = target
         self._path = target.with_name(f".{target.name}.unfinished")
         self._settings = fingerprint(ascii(settings))
         self._done: dict[str, list[_Row]] = {}
@@ -194,7 +183,8 @@ class _Journal:
         return self._done.get(key)
 
     def add(self, key: str, rows: list[_Row]) -> None:
-        with naming(self._path, "write"), self._path.open("ab") as file:
+        mode = permissions(self._target)
+        with naming(self._path, "write"), open_privately(self._path, os.O_APPEND, mode) as file:
             file.write(b"\n" + json.dumps([self._settings, key, rows]).encode())
 
     def remove(self) -> None:

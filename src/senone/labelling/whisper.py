@@ -12,12 +12,12 @@ from senone.base.arrays import Ints
 from senone.base.device import best_device, fastest_dtype
 from senone.errors import SenoneError
 from senone.formats.transcript import NOTHING, Transcript, Word
-from senone.text.numerals import base_code, is_english, speak_numbers
-from senone.text.words import fold, is_unspaced, split_words
+from senone.labelling.codes import same_language
+from senone.text.reader import Reader, confidences_of
+from senone.text.words import is_unspaced, split_words
 
 _TOKENS_PER_SECOND = 12
 _NO_SPEECH = 0.6
-_ABBREVIATIONS = {"mr": "mister", "mrs": "missus", "dr": "doctor", "vs": "versus"}
 
 
 class WhisperTeacher:
@@ -37,8 +37,8 @@ class WhisperTeacher:
         self._config = config = model.generation_config
         self._languages = {n: tag[2:-2] for tag, n in getattr(config, "lang_to_id", {}).items()}
         if language and self._languages:
-            code = base_code(language)
-            self._languages = {n: own for n, own in self._languages.items() if own == code}
+            codes = same_language(language)
+            self._languages = {n: tag for n, tag in self._languages.items() if tag in codes}
             if not self._languages:
                 raise SenoneError(f"{name} does not know the language {language}. Leave it out.")
 
@@ -50,7 +50,7 @@ class WhisperTeacher:
         floats = [samples.astype(np.float32) / (1 << 15) for samples in pieces]
         inputs = self._processor(floats, sampling_rate=self.sample_rate, return_tensors="pt")
         spectra = inputs.input_features.to(model.device, model.dtype).split(1)
-        encoded = torch.cat([model.get_encoder()(own).last_hidden_state for own in spectra])
+        encoded = torch.cat([model.get_encoder()(one).last_hidden_state for one in spectra])
         cache = None
 
         def predict(tokens: torch.Tensor) -> torch.Tensor:
@@ -71,7 +71,7 @@ class WhisperTeacher:
             chosen = options[first[:, options].argmax(1)]
             prompt[:0] = chosen[:, None], every(config.task_to_id["transcribe"])
             languages = [self._languages[token] for token in chosen.tolist()]
-        limits = [round(_TOKENS_PER_SECOND * len(own) / self.sample_rate) + 8 for own in pieces]
+        limits = [round(_TOKENS_PER_SECOND * len(piece) / self.sample_rate) + 8 for piece in pieces]
         heard: list[list[tuple[int, float]]] = [[] for _ in pieces]
         tokens, rows = torch.cat(prompt, 1), list(range(len(pieces)))
         while rows:
@@ -89,8 +89,8 @@ class WhisperTeacher:
                 cache.batch_select_indices(torch.tensor(going, dtype=torch.int64))
                 encoded = encoded[going]
         return [
-            NOTHING if quiet else self._spoken(own, language, len(samples) / self.sample_rate)
-            for own, language, quiet, samples in zip(heard, languages, silent, pieces, strict=True)
+            NOTHING if quiet else self._spoken(said, language, len(samples) / self.sample_rate)
+            for said, language, quiet, samples in zip(heard, languages, silent, pieces, strict=True)
         ]
 
     def _spoken(self, tokens: list[tuple[int, float]], language: str, seconds: float) -> Transcript:
@@ -101,14 +101,18 @@ class WhisperTeacher:
                 groups.append([])
             # Doubt about a comma is no doubt about the word before it.
             groups[-1].append((token, chance if decode([token]).strip(' .,;:!?"') else 1.0))
-        words = []
+        scored = []
         for group in groups:
             written = decode([token for token, _ in group])
-            parts = split_words(speak_numbers(written, language))
             # In a script with no spaces, a group is a whole phrase.
-            count = max(sum(map(is_unspaced, parts)), 1)
+            count = max(sum(map(is_unspaced, split_words(written))), 1)
             chance = round(math.prod(chance for _, chance in group) ** (1 / count), 3)
-            for word in parts:
-                spoken = _ABBREVIATIONS.get(fold(word), word) if is_english(language) else word
-                words.append(Word(spoken, 0.0, seconds, chance))
-        return Transcript.of(words)
+            scored.append((written, chance))
+        read = Reader(language=language)("".join(written for written, _ in scored))
+        return Transcript.of(
+            [
+                Word(word, 0.0, seconds, chance)
+                for token, chance in zip(read, confidences_of(read, scored), strict=True)
+                for word in token.readings[0]
+            ]
+        )

@@ -14,6 +14,7 @@ from senone.base.fingerprint import source_code
 from senone.base.jit import kernel
 from senone.lexicon.lexicon import MAX_WORD_LENGTH, Lexicon, Pronunciation
 from senone.lm import BEGIN, END, NGram, estimate
+from senone.text.folding import fold
 from senone.text.words import letters
 
 _MAX_EXAMPLES = 40_000
@@ -39,10 +40,13 @@ class LetterToSound:
             for number, name in enumerate(model.vocabulary[2:], 2):
                 self._options.setdefault(name[0], []).append((number, tuple(name[2:].split())))
 
+    def knows(self, letter: str) -> bool:
+        return letter in self._options or base_letter(letter) in self._options
+
     def guess(self, word: str) -> Pronunciation:
         """Empty if the word has a letter that the lexicon never uses, even without its accents."""
         beam: list[tuple[float, tuple[int, ...], Pronunciation]] = [(0.0, (BEGIN,), ())]
-        for letter in letters(word):
+        for letter in letters(fold(word)):
             options = self._options.get(letter) or self._options.get(base_letter(letter))
             if not options:
                 if letter.isalnum():
@@ -88,7 +92,7 @@ def _learn(lexicon: Lexicon, known: Collection[str] | None) -> NGram | None:
     examples = [
         (spelling, phones)
         for word in words[:: len(words) // _MAX_EXAMPLES + 1]
-        if 0 < len(spelling := letters(word)) <= MAX_WORD_LENGTH
+        if 0 < len(spelling := letters(fold(word))) <= MAX_WORD_LENGTH
         for phones in lexicon.entries[word]
         if known is None or all(phone in known for phone in phones)
     ]

@@ -1,32 +1,20 @@
 """Pronunciation dictionaries."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from senone.base.files import PathLike, read_lines
-from senone.errors import SenoneError
-from senone.text.words import fold
+from senone.text.folding import fold_loosely
 
 Pronunciation = tuple[str, ...]
 Entries = Mapping[str, list[Pronunciation]]
 Costs = dict[tuple[str, Pronunciation], float]
 
 MAX_WORD_LENGTH = 200
-_MOST_WHOLE_WORDS = 200  # A short list may well make each word one unit.
 
 _ROW = re.compile(r"([^\t\n]*)\t([^\t\n]+)\t(\d{1,2}\.\d+)?\n")
-_COMMENT = re.compile(r"^\s*(;;;|#+(\s|$)|##).*|\s#(\s.*|[^\W\d].*)?$")
-_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
-_PROBABILITY = re.compile(r"\d*[.,]\d+(e-?\d+)?|\d+e-\d+")
-_NUMBER = re.compile(rf"[01]|{_PROBABILITY.pattern}")
-_OUTPUT_SYMBOL = re.compile(r"^\[\S*\]\s+")
-_SLASHED = re.compile(r"^/(.+)/$")
-_STRESSED = re.compile(r"(AA|AE|AH|AO|AW|AX|AY|EH|ER|EY|IH|IY|OW|OY|UH|UW)[012]", re.IGNORECASE)
-_ARPABET = re.compile(r"[A-Za-z]{1,3}\d?")
 
 
 @dataclass(frozen=True)
@@ -77,88 +65,33 @@ class _Index(Mapping[str, list[Pronunciation]]):
             found.setdefault(line.partition("\t")[0], start)
         return found
 
+    @cached_property
+    def _by_loose_spelling(self) -> dict[str, str]:
+        return {fold_loosely(word): word for word in reversed(self._starts) if not word.isascii()}
+
+    def _listed_as(self, word: str) -> str | None:
+        """A word that is not listed may be, with or without marks that are optional."""
+        if word in self._starts:
+            return word
+        return None if word.isascii() else self._by_loose_spelling.get(fold_loosely(word))
+
     def rows(self, word: str) -> Iterator[tuple[Pronunciation, str]]:
+        word = self._listed_as(word) or word
         at = self._starts.get(word, len(self._text))
         while (row := _ROW.match(self._text, at)) and row[1] == word:
             yield tuple(row[2].split(" ")), row[3]
             at = row.end()
 
     def __getitem__(self, word: str) -> list[Pronunciation]:
-        if word not in self._starts:
+        if word not in self:
             raise KeyError(word)
         return [phones for phones, _ in self.rows(word)]
 
     def __contains__(self, word: object) -> bool:
-        return word in self._starts
+        return word in self._starts or (isinstance(word, str) and self._listed_as(word) is not None)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._starts)
 
     def __len__(self) -> int:
         return len(self._starts)
-
-
-def read_lexicon(path: PathLike, encoding: str | None = None) -> Lexicon:
-    """Read lines of a word, optional probabilities (ignored), and its phones."""
-    lines = [
-        (number, unicodedata.normalize("NFC", entry))
-        for number, line in enumerate(read_lines(path, encoding), 1)
-        if (entry := _COMMENT.sub("", line).strip())
-    ]
-    separator = next((mark for mark in "\t,;" if _separates(mark, lines)), None)
-    rows = [(number, _split(line, separator)) for number, line in lines]
-    if not rows:
-        raise SenoneError(f"{path}: the lexicon is empty. Each line is a word and its phones.")
-    # A bare 0 or 1 is a probability only among others: elsewhere it is an X-SAMPA phone.
-    seconds = [fields[1] for _, fields in rows if len(fields) > 2]
-    is_weighted = any(map(_PROBABILITY.fullmatch, seconds)) or set(seconds) == {"1"}
-    for number, fields in rows:
-        while len(fields) > 1 and is_weighted and _NUMBER.fullmatch(fields[1]):
-            del fields[1]
-        if not 1 < len(fields) <= MAX_WORD_LENGTH:
-            raise SenoneError(
-                f"{path}, line {number}: {fields[0][:60]!r} needs 1 to {MAX_WORD_LENGTH} phones. "
-                "Write the word, then its phones, with spaces between them."
-            )
-    phones_used = {phone for _, fields in rows for phone in fields[1:]}
-    if len(phones_used) > max(0.7 * len(rows), _MOST_WHOLE_WORDS):
-        raise SenoneError(
-            f"{path}: nearly every word has phones of its own, such as {rows[-1][1][1][:60]!r}. "
-            "Put a space between one phone and the next."
-        )
-    unstressed = _without_stress(phones_used)
-    entries: dict[str, list[Pronunciation]] = {}
-    for _, (word, *phones) in rows:
-        variants = entries.setdefault(fold(_VARIANT.sub("", word)), [])
-        if (pronunciation := tuple(unstressed[phone] for phone in phones)) not in variants:
-            variants.append(pronunciation)
-    return Lexicon.of(entries)
-
-
-def _separates(mark: str, lines: list[tuple[int, str]]) -> bool:
-    """Whether most lines have `mark` between the word and its phones."""
-    gap = "" if mark == "\t" else " "
-    marked = sum(
-        mark in line[1:] and not (gap and gap in line.partition(mark)[0]) for _, line in lines
-    )
-    return 2 * marked > len(lines)
-
-
-def _split(line: str, separator: str | None) -> list[str]:
-    """An entry of several words has them before a separator, which must not make them phones."""
-    if separator is None or separator not in line[1:]:
-        word, rest = [*line.split(maxsplit=1), ""][:2]
-    else:
-        word, _, rest = line.partition(separator)
-        if separator != "\t":
-            word, rest = word.strip('"'), rest.replace(separator, " ").strip(' "')
-    # HTK puts the word's printed form in brackets, and some lists put phones between slashes.
-    rest = _SLASHED.sub(r"\1", _OUTPUT_SYMBOL.sub("", rest.strip()))
-    return [" ".join(word.split()), *rest.split()]
-
-
-def _without_stress(phones: set[str]) -> dict[str, str]:
-    """Drop ARPAbet's stress digits. In other phone sets a digit is a tone or a phone."""
-    numbered = [phone for phone in phones if phone[-1].isdigit() and _ARPABET.fullmatch(phone)]
-    is_arpabet = all(_STRESSED.fullmatch(phone) for phone in numbered)
-    return {p: p[:-1] if is_arpabet and _STRESSED.fullmatch(p) else p for p in phones}

@@ -1,15 +1,19 @@
 """Interpolated, modified Kneser-Ney estimation (Chen and Goodman, 1998)."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from senone.base.arrays import Floats, Ints
-from senone.lm.ngram import BEGIN, END, MARKERS, UNKNOWN, Grams, NGram
-from senone.text.words import fold
+from senone.lm.ngram import BEGIN, END, MARKERS, UNKNOWN, Grams, NGram, check_size
+from senone.text.folding import fold
 
+_WORDS_AT_ONCE = 300_000
+_PAST_THE_END = -1
 _NEVER = 1e-99
 _LEAST_SINGLES = 100
 _DEFAULT_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -23,47 +27,85 @@ class _Counted(NamedTuple):
 
 
 def estimate(
-    sentences: Sequence[Sequence[str]],
+    sentences: Iterable[Sequence[str]],
     order: int = 3,
     key: Callable[[str], str] = fold,
     open_vocabulary: bool = False,
+    name: str = "The text",
 ) -> NGram:
     """Words with the same `key` are one word, which keeps its commonest spelling.
 
     With `open_vocabulary`, UNKNOWN is as likely as all the words seen once, if those are many.
     """
-    vocabulary = list(MARKERS)
-    by_key: dict[str, int] = {}
-    by_spelling = {}
-    for spelling, _ in Counter(word for words in sentences for word in words).most_common():
-        by_spelling[spelling] = by_key.setdefault(key(spelling), len(vocabulary))
-        if by_spelling[spelling] == len(vocabulary):
-            vocabulary.append(spelling)
-    tokens = np.fromiter(
-        (n for words in sentences for n in (BEGIN, *map(by_spelling.__getitem__, words), END)), int
-    )
-    singles = int((np.bincount(tokens) == 1).sum()) if open_vocabulary else 0
+    spellings, windows, counts = _windows(sentences, order, name)
+    frequencies = np.bincount(windows[:, 0], counts, len(spellings))
+    vocabulary, by_key = list(MARKERS), dict[str, int]()
+    numbers = np.r_[np.arange(len(spellings)), _PAST_THE_END].astype(np.int32)
+    for index in (np.argsort(-frequencies[len(MARKERS) :], kind="stable") + len(MARKERS)).tolist():
+        numbers[index] = by_key.setdefault(key(spellings[index]), len(vocabulary))
+        if numbers[index] == len(vocabulary):
+            vocabulary.append(spellings[index])
+    windows, counts = _merged(numbers[windows], counts)
+    singles = int((np.bincount(windows[:, 0], counts) == 1).sum()) if open_vocabulary else 0
     singles *= singles >= _LEAST_SINGLES
     vocabulary += [UNKNOWN] * bool(singles)
-    return NGram(tuple(vocabulary), _smooth(_count(tokens, len(vocabulary), order), singles))
+    return NGram(tuple(vocabulary), _smooth(_count(windows, counts, len(vocabulary)), singles))
 
 
-def _count(tokens: Ints, size: int, order: int) -> list[_Counted]:
-    nothing = np.zeros(size, int)
-    orders = [_Counted(np.arange(size)[:, None], np.bincount(tokens, None, size), nothing, nothing)]
-    starts = np.arange(len(tokens))
-    gram_at = tokens.copy()
-    for n in range(2, order + 1):
-        starts = starts[tokens[starts + n - 2] != END]
-        if not len(starts):
+def _windows(
+    sentences: Iterable[Sequence[str]], order: int, name: str
+) -> tuple[list[str], Ints, Ints]:
+    """The spellings, each distinct run of `order` of their numbers, and how often it occurs.
+
+    The text is counted a piece at a time, so memory goes by the n-grams and not by its length.
+    """
+    numbers = defaultdict[str, int](itertools.count(len(MARKERS)).__next__)
+    windows: Ints = np.zeros((0, order), np.int32)
+    counts: Ints = np.zeros(0, np.int64)
+    ending, remaining = (END, *[_PAST_THE_END] * (order - 1)), iter(sentences)
+    while True:
+        piece, size = Counter[tuple[str, ...]](), 0
+        for words in map(tuple, remaining):
+            size += (len(words) + order) * (words not in piece)
+            piece[words] += 1
+            if size > max(_WORDS_AT_ONCE, len(windows) // 2):
+                break
+        if not piece:
+            return [*MARKERS, *numbers], windows, counts
+        padded = (n for words in piece for n in (BEGIN, *map(numbers.__getitem__, words), *ending))
+        fresh = sliding_window_view(np.fromiter(padded, np.int32), order)
+        times = np.repeat([*piece.values()], [len(words) + order + 1 for words in piece])
+        starts = np.flatnonzero(fresh[:, 0] != _PAST_THE_END)
+        windows, counts = _merged(np.r_[windows, fresh[starts]], np.r_[counts, times[starts]])
+        is_new = np.logical_or.accumulate(np.diff(windows, axis=0) != 0, axis=1)
+        check_size(int(np.count_nonzero(is_new & (windows[1:] != _PAST_THE_END))), name)
+
+
+def _merged(windows: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """In order, and each once."""
+    if not len(windows):
+        return windows, counts
+    order = np.lexsort(windows.T[::-1])
+    windows = windows[order]
+    firsts = np.flatnonzero(np.r_[True, np.diff(windows, axis=0).any(axis=1)])
+    return windows[firsts], np.add.reduceat(counts[order], firsts)
+
+
+def _count(windows: Ints, counts: Ints, size: int) -> list[_Counted]:
+    nothing, unigrams = np.zeros(size, int), np.bincount(windows[:, 0], counts, size).astype(int)
+    orders = [_Counted(np.arange(size)[:, None], unigrams, nothing, nothing)]
+    lower_codes = np.arange(size)
+    gram_at = windows[:, 0].astype(np.int64)
+    for column in range(1, windows.shape[1]):
+        kept = windows[:, column] != _PAST_THE_END
+        if not kept.any():
             break
-        codes = gram_at[starts] * size + tokens[starts + n - 1]
-        _, first, numbers, counts = np.unique(codes, True, True, True)
-        at = starts[first]
-        orders.append(
-            _Counted(tokens[at[:, None] + np.arange(n)], counts, gram_at[at], gram_at[at + 1])
-        )
-        gram_at[starts] = numbers
+        windows, counts, prefixes = windows[kept], counts[kept], gram_at[kept]
+        codes, first, gram_at = np.unique(prefixes * size + windows[:, column], True, True)
+        words, prefixes = windows[first, : column + 1], prefixes[first]
+        suffixes = np.searchsorted(lower_codes, orders[-1].suffixes[prefixes] * size + words[:, -1])
+        orders.append(_Counted(words, np.add.reduceat(counts, first), prefixes, suffixes))
+        lower_codes = codes
     return orders
 
 

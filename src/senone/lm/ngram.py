@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from senone.base.arrays import Floats, Ints
+from senone.base.parallel import memory_size
 from senone.base.tensorfile import Tensors
+from senone.errors import SenoneError
 
 BEGIN, END = 0, 1
 MARKERS = ("<s>", "</s>")
@@ -15,6 +17,15 @@ MAX_ORDER = 8
 _LEAST_OPEN_WORDS = 200  # Fewer are a list of commands, and too few to learn spelling from.
 _MOST_UNKNOWN_COST = 12.0
 _TYPES = tuple(map(np.dtype, ("int32", "float32", "float32")))
+_NGRAMS_PER_GIB = 300_000  # Compiling the graph is what takes the memory.
+
+
+def check_size(ngrams: int, name: str) -> None:
+    if ngrams > (most := _NGRAMS_PER_GIB * memory_size() >> 30):
+        raise SenoneError(
+            f"{name}: has over {most:,} different n-grams, which is the limit for this machine's "
+            "memory. Use less text, or a pruned ARPA model."
+        )
 
 
 class Grams(NamedTuple):

@@ -1,6 +1,7 @@
 """The .senone file format."""
 
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from senone.base import tensorfile
-from senone.base.files import MAX_TEXT_BYTES, PathLike, naming
+from senone.base.files import PathLike, naming
 from senone.base.fixedpoint import Activation, Levels
+from senone.base.outputs import Outputs
 from senone.base.tensorfile import Tensors
 from senone.errors import SenoneError
 from senone.features import FrontEnd
@@ -22,6 +24,7 @@ from senone.network import Layer, Network, Tap
 
 FORMAT_VERSION = 1
 SUFFIX = ".senone"
+_MAX_TEXT_BYTES = 1 << 30
 _BUNDLED = Path(__file__).parent / "bundled"
 
 _LAYER = {"weights": np.int8, "thresholds": np.int32, "scales": np.float32, "biases": np.float32}
@@ -46,7 +49,8 @@ class _Header(_Versioned):
 
 
 def save(model: Model, path: PathLike) -> None:
-    """Write `model` to one file. An interrupted write leaves what was there before."""
+    """Write `model` to one file. It replaces nothing but a model, and only once it is whole."""
+    check_replaceable(path, Outputs())
     tensorfile.write(Path(path), *serialize(model))
 
 
@@ -77,18 +81,15 @@ def serialize(model: Model) -> tuple[bytes, Tensors]:
     return msgspec.json.encode(header), tensors
 
 
-def check_replaceable(path: PathLike) -> None:
-    """Refuse to save over a file that is not a model: it is likely to be the user's data."""
-    target = Path(path)
-    with naming(path, "write"):
-        if target.suffix == SUFFIX or not target.is_file() or not target.stat().st_size:
-            return
-        try:
-            tensorfile.read(target)
-        except ValueError:
-            raise SenoneError(
-                f"{path}: exists and is not a senone model. Choose a name ending in {SUFFIX}."
-            ) from None
+def check_replaceable(path: PathLike, outputs: Outputs) -> None:
+    """A model's checksum shows that it is senone's, and unchanged."""
+
+    def is_model(target: Path) -> bool:
+        with suppress(ValueError):
+            return bool(tensorfile.read(target))
+        return False
+
+    outputs.check(path, is_model)
 
 
 def locate(name: PathLike) -> Path:
@@ -162,7 +163,7 @@ def _compress(text: str) -> NDArray[Any]:
 
 def _decompress(tensors: Tensors, name: str) -> str:
     inflater = zlib.decompressobj()
-    data = inflater.decompress(_fetch(tensors, name, np.uint8).tobytes(), MAX_TEXT_BYTES)
+    data = inflater.decompress(_fetch(tensors, name, np.uint8).tobytes(), _MAX_TEXT_BYTES)
     if not inflater.eof:
         raise ValueError(f"its {name} is cut short or too large")
     return data.decode()

@@ -13,7 +13,7 @@ from senone.errors import SenoneError, refuse_if_most_failed, some
 from senone.formats.transcript import NOTHING, Transcript
 from senone.model.model import Model
 from senone.scoring.wer import Score, score, score_intents
-from senone.text.numerals import speak_numbers
+from senone.text.reader import Reader
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def evaluate(
         if utterance.text is not None or (has_grammar and utterance.command):
             scored.append(utterance)
         else:
-            unscored.append(utterance.name)
+            unscored.append(utterance.fault or utterance.name)
     if not scored and any(utterance.command for utterance in utterances):
         raise SenoneError(f"{corpus}: has intents but no transcripts. Give a --grammar.")
     if not scored:
@@ -45,6 +45,7 @@ def evaluate(
         _log.warning("Not scored, for want of a transcript: %s", some(unscored))
     if any(utterance.machine for utterance in scored):
         _log.warning("A machine wrote these transcripts, so its errors count as well.")
+    reader = Reader(model.lexicon.entries, model.language)
     texts, commands, faults = [], [], []
     results = each(lambda utterance: transcribe(utterance.clip), scored)
     for utterance, heard in track(results, "Recognising", len(scored)):
@@ -52,11 +53,11 @@ def evaluate(
             faults.append(str(heard))
             heard = NOTHING
         if utterance.text is not None:
-            texts.append((speak_numbers(utterance.text, model.language), heard.text))
+            texts.append((" ".join(reader.closest_words(utterance.text, heard.text)), heard.text))
         if has_grammar and utterance.command:
             commands.append((utterance.command, (heard.intent, heard.slots)))
     refuse_if_most_failed(faults, len(scored))
     for fault in faults:
         _log.warning("%s Its words count as errors.", fault.rstrip(".") + ".")
-    words = score(texts, model.lexicon.entries)
+    words = score(texts, model.lexicon.entries, model.language)
     return replace(words, intents=score_intents(commands)) if commands else words

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from senone.text.words import fold, join_words, split_words
+from senone.text.folding import fold
+from senone.text.words import join_words, split_words
 
 _NOTHING = ""
 _FEW_ERRORS = 64  # The band that is searched first, and doubled as needed.
@@ -56,7 +57,9 @@ class Score:
         return 100 * self.character_errors / max(self.characters, 1)
 
 
-def score(pairs: Iterable[tuple[str, str]], known: Container[str] = ()) -> Score:
+def score(
+    pairs: Iterable[tuple[str, str]], known: Container[str] = (), language: str | None = None
+) -> Score:
     """Compare (reference, hypothesis) texts, without regard to case or punctuation.
 
     `known` is as for `split_words`. Scripts without spaces are scored by character.
@@ -65,7 +68,7 @@ def score(pairs: Iterable[tuple[str, str]], known: Container[str] = ()) -> Score
     mistakes = Counter[tuple[str, str]]()
     utterances = words = characters = character_errors = 0
     for texts in pairs:
-        said, heard = (_folded_words(text, known, spellings) for text in texts)
+        said, heard = (_folded_words(text, known, language, spellings) for text in texts)
         mistakes.update(
             (
                 _NOTHING if kind == "insert" else said[at],
@@ -134,9 +137,11 @@ def _edits(said: list[str], heard: list[str]) -> list[tuple[str, int, int]]:
     return [(edit.tag, edit.src_pos, edit.dest_pos) for edit in edits]
 
 
-def _folded_words(text: str, known: Container[str], spellings: dict[str, str]) -> list[str]:
+def _folded_words(
+    text: str, known: Container[str], language: str | None, spellings: dict[str, str]
+) -> list[str]:
     words = split_words(text, known, by_character=True)
-    folded = [fold(word) for word in words]
+    folded = [fold(word, language) for word in words]
     for key, word in zip(folded, words, strict=True):
         spellings.setdefault(key, word)
     return folded

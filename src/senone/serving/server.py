@@ -74,6 +74,8 @@ class Server:
         try:
             address = urlsplit(uri)
             if address.scheme == "unix":
+                if not hasattr(asyncio, "start_unix_server"):
+                    raise ValueError("this system has no Unix sockets")
                 return await asyncio.start_unix_server(self._serve, address.path)
             if address.scheme != "tcp" or not address.hostname or address.port is None:
                 raise ValueError("it needs a scheme, a host and a port")

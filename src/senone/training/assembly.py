@@ -1,6 +1,8 @@
 """Puts a model together from a network and from the parts that every candidate of a run shares."""
 
 import dataclasses
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +12,10 @@ from senone.hmm.tree import Tree
 from senone.lexicon.lexicon import Lexicon
 from senone.lm import NGram, estimate
 from senone.model.model import Model, Provenance
+from senone.text.folding import fold
 from senone.training.data.dataset import (
     AlignedCorpus,
+    Recording,
     recordings_of,
     seconds_of,
     speakers_of,
@@ -49,11 +53,15 @@ def shared_parts(
         front_end = FrontEnd(data.sample_rate, shape.round().astype(np.int16))
     if transfer.lexicon is None:
         lexicon = weigh_variants(lexicon, data.phones, split.aligned)
-    lm = held_out_lm = data.lm or estimate([r.words for r in recordings], open_vocabulary=True)
+    lm = held_out_lm = data.lm or _trigram(recordings, data.language)
     if split.held_out and not data.lm:
-        texts = [recording.words for recording in split.recordings(split.training)]
-        held_out_lm = estimate(texts, open_vocabulary=True)
+        held_out_lm = _trigram(split.recordings(split.training), data.language)
     return SharedParts(front_end, data.phones, lexicon, lm, held_out_lm, data.language)
+
+
+def _trigram(recordings: Sequence[Recording], language: str | None) -> NGram:
+    texts = (recording.words for recording in recordings)
+    return estimate(texts, key=partial(fold, language=language), open_vocabulary=True)
 
 
 class Assembler(NamedTuple):

@@ -9,7 +9,7 @@ from senone.decoding.graph_cache import graph_of
 from senone.errors import SenoneError, some
 from senone.graph.compile import DecodingGraph
 from senone.model.model import HeldOut, Model
-from senone.text.words import fold
+from senone.text.folding import fold
 from senone.training.assembly import Assembler, SharedParts
 from senone.training.data.dataset import AlignedCorpus, recordings_of, seconds_of
 from senone.training.data.examples import Examples

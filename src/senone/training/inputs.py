@@ -10,7 +10,8 @@ from senone.corpus import Corpora, Utterance, read_corpus
 from senone.corpus.overlap import without
 from senone.errors import SenoneError
 from senone.grammar import Grammar, read_grammar
-from senone.lexicon.lexicon import Lexicon, read_lexicon
+from senone.lexicon.file import read_lexicon
+from senone.lexicon.lexicon import Lexicon
 from senone.lm import NGram, read_lm
 from senone.training.recipe import Recipe
 from senone.training.transfer import Transfer
@@ -71,8 +72,9 @@ def read_inputs(
         raise SenoneError(
             "A grammar guides only the labelling of --untranscribed audio. Give some."
         )
-    words = _extended(transfer, Lexicon() if lexicon is None else read_lexicon(lexicon, encoding))
-    known, language = words.entries, language or transfer.language
+    language = language or transfer.language
+    added = Lexicon() if lexicon is None else read_lexicon(lexicon, encoding, language)
+    known = (words := _extended(transfer, added)).entries
     return Inputs(
         transcribed=transcribed,
         lexicon=words,

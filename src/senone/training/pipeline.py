@@ -16,7 +16,12 @@ from senone.training.pseudo_labels import pseudo_label, round_count
 from senone.training.recipe import Recipe
 from senone.training.run import Run
 from senone.training.supervision.align import align
-from senone.training.supervision.cleanup import CHECKING_SHARE, find_mistranscribed
+from senone.training.supervision.cleanup import (
+    JUDGING_SHARE,
+    SUSPECTING_SHARE,
+    drop_mistranscribed,
+    set_aside_suspects,
+)
 from senone.training.transfer import Transfer
 from senone.training.tuning import tune
 
@@ -91,10 +96,13 @@ def train_candidate(
     graph = compile_for(assembler.draft(state.network, split), parts.lm)  # Early, as it may fail.
     if not (transfer.baseline or labels):
         graph.warn()
-        fine_tune(state, tasks, "First passes", until=CHECKING_SHARE)
+        fine_tune(state, tasks, "First passes", until=SUSPECTING_SHARE)
         if state.history:
-            checker = assembler.quantize(state.network, split)
-            split = find_mistranscribed(split, checker, data.findings.skips, run.workers)
+            split = set_aside_suspects(split, assembler.draft(state.network, split), run.workers)
+        fine_tune(state, tasks_of(examples, split, recipe), "Next passes", until=JUDGING_SHARE)
+        if state.history:
+            judge = assembler.quantize(state.network, split)
+            split = drop_mistranscribed(split, judge, data.findings.skips, run.workers)
 
     fine_tune(state, tasks_of(examples, split, recipe), "Fine-tuning", until=FINISHING_SHARE)
     model = assembler.quantize(state.network, split)

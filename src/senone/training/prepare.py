@@ -8,16 +8,15 @@ from typing import NamedTuple
 from senone.audio.pauses import cut_at_pauses, loudness
 from senone.base.arrays import Ints
 from senone.corpus import Utterance
-from senone.corpus.validation import Findings, Skips, Usable, Validation, read_frames
+from senone.corpus.validation import Findings, Skips, Validation, read_frames
 from senone.errors import SenoneError
 from senone.grammar import Grammar
-from senone.graph.transcript import Variants
+from senone.graph.transcript import Variants, entry_for
 from senone.hmm.phones import MAX_PHONES, SILENCE_NAME
 from senone.lexicon.lexicon import Lexicon, Pronunciation
 from senone.lexicon.pronouncer import Pronouncer
 from senone.lm import NGram
-from senone.text.numerals import speak_numbers
-from senone.text.words import fold, split_words
+from senone.text.reader import Token, confidences_of
 from senone.training.data.dataset import AlignedCorpus, Recording, contents_of, recordings_of
 from senone.training.data.noise import noise_bank
 from senone.training.data.store import FrameStore
@@ -108,15 +107,15 @@ def _read_transcribed(
     workers: Workers,
 ) -> tuple[tuple[str, ...], list[Recording]]:
     """Without `phones`, they are those that the transcripts use."""
-    pronouncer = Pronouncer(inputs.lexicon, phones)
+    pronouncer = Pronouncer(inputs.lexicon, phones, inputs.language)
     spoken: dict[str, list[Pronunciation]] = {}
-    kept = []
-    for usable in validation.usable(
+    kept, distinct = [], dict[Token, Token]()
+    for utterance, tokens, variants, frames in validation.usable(
         inputs.lexicon, pronouncer, inputs.language, workers.track, workers.each
     ):
-        spoken.update(zip(usable.words, usable.variants, strict=True))
-        confidences = _word_confidences(usable, inputs) if usable.utterance.machine else []
-        kept.append((usable.utterance, usable.words, store.add(usable.frames), confidences))
+        spoken |= variants
+        tokens = [distinct.setdefault(token, token) for token in tokens]
+        kept.append((utterance, tokens, store.add(frames)))
     validation.findings.skips.report()
     phones = phones or _inventory(variant for variants in spoken.values() for variant in variants)
     numbers = {phone: number for number, phone in enumerate(phones)}
@@ -124,9 +123,21 @@ def _read_transcribed(
         word: [tuple(numbers[phone] for phone in variant) for variant in variants]
         for word, variants in spoken.items()
     }
+    entries = {token: entry_for(token, numbered.__getitem__) for token in distinct}
     return phones, [
-        Recording(u.place, u.speaker, words, [numbered[word] for word in words], frames, chances)
-        for u, words, frames, chances in kept
+        Recording(
+            name=utterance.place,
+            speaker=utterance.speaker,
+            words=[
+                token.readings[0][0] if token.is_one_word else token.written for token in tokens
+            ],
+            variants=[entries[token] for token in tokens],
+            frames=frames,
+            confidences=confidences_of(tokens, utterance.machine.words)
+            if utterance.machine
+            else (),
+        )
+        for utterance, tokens, frames in kept
     ]
 
 
@@ -138,19 +149,6 @@ def _inventory(pronunciations: Iterable[Pronunciation]) -> tuple[str, ...]:
             f"{MAX_PHONES:,}. Give a --lexicon that spells the words in fewer."
         )
     return (SILENCE_NAME, *phones)
-
-
-def _word_confidences(usable: Usable, inputs: Inputs) -> list[float]:
-    """Of a machine's words as they are spoken. Unknown ones are 1."""
-    assert usable.utterance.machine
-    scored = [
-        (fold(word), chance)
-        for written, chance in usable.utterance.machine.words
-        for word in split_words(speak_numbers(written, inputs.language), inputs.lexicon.entries)
-    ]
-    # Someone may have corrected the text, and left the list of words as it was.
-    agree = [word for word, _ in scored] == [fold(word) for word in usable.words]
-    return [chance for _, chance in scored] if agree else [1.0] * len(usable.words)
 
 
 def _read_untranscribed(

@@ -15,7 +15,7 @@ from senone.graph.transcript import Variants
 from senone.lexicon.pronouncer import Pronouncer
 from senone.model.model import Model
 from senone.training.data.dataset import AlignedCorpus, Recording, recordings_of, seconds_of
-from senone.training.data.segment import cut_long
+from senone.training.data.segment import into_utterances
 from senone.training.distributed import Workers
 from senone.training.prepare import TrainingData
 from senone.training.recipe import FilterSettings, Recipe
@@ -44,7 +44,7 @@ def pseudo_label(
     `graph` is that of the teacher's language model, if it has been compiled.
     """
     acoustic_model, offered = AcousticModel(teacher), data.offered_seconds
-    labelled = cut_long(data.machine_labelled, acoustic_model.align, workers)
+    labelled = into_utterances(data.machine_labelled, acoustic_model.align, workers)
     if data.untranscribed and recipe.multitask.rounds:
         if data.grammar or not graph:
             graph = graph_of(teacher, data.grammar)
@@ -77,7 +77,7 @@ def _transcribe(
 ) -> list[Recording]:
     """Those that the teacher is confident of, with its words."""
     acoustic_model, decoder = AcousticModel(teacher), Decoder.of(teacher, graph)
-    pronouncer = Pronouncer(teacher.lexicon, teacher.phones)
+    pronouncer = Pronouncer(teacher.lexicon, teacher.phones, teacher.language)
 
     def hear(recording: Recording) -> Transcript:
         return decoder.read(decoder.best_path(acoustic_model.scores(recording)))
@@ -102,7 +102,7 @@ def _admit(
     """
     spoken, admitted = [recording for recording in labelled if recording.words], []
     forced = workers.map(model.align, spoken, "Aligning")
-    for recording, (alignment, words, unwritten, fits) in zip(spoken, forced, strict=True):
+    for recording, (alignment, words, unwritten, fits, _) in zip(spoken, forced, strict=True):
         if np.mean(fits >= _LEAST_FIT) >= _LEAST_FITTING_SHARE:
             unsure = (fits == 0) | (np.array(recording.confidences) < settings.word)
             doubtful = np.where(words < 0, unwritten, unsure[words])

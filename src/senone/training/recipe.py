@@ -43,6 +43,7 @@ class NetworkSettings(_Section, frozen=True):
     activation: Activation = "clip"
     layers: Annotated[int, Meta(ge=1, lt=MAX_LAYERS)] = 7
     width: Annotated[int, Meta(ge=1, le=4096)] | Auto = "auto"
+    least_width: Annotated[int, Meta(ge=1, le=2048)] = 128
     stride: Annotated[int, Meta(ge=1, le=MAX_STRIDE)] = 3
     input_context: Annotated[int, Meta(ge=0, le=MAX_OFFSET)] = 1
     hidden_context: Annotated[int, Meta(ge=0, le=4)] = 1
@@ -163,7 +164,7 @@ class Recipe(_Section, frozen=True):
         )
         network = _fill(
             self.network,
-            width=64 * round(min(max(2.9 * hours**0.3, 2), 12)),
+            width=max(64 * round(min(2.9 * hours**0.3, 12)), self.network.least_width),
             init="curvature" if self.network.activation == "sigmoid" else "fan_in",
         )
         rate, size = finetune.learning_rate, finetune.batch_size

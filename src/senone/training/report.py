@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from senone.alignment.forced import ForcedAlignment
-from senone.base.files import write_atomically
+from senone.base.outputs import Outputs
 from senone.errors import SenoneError
 from senone.features import FRAMES_PER_SECOND
 from senone.hmm.phones import PLACE_BITS
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 _CHECKED, _WORST, _LISTED = 2000, 10, 50
 _SHOWN_FRAMES = 4 * FRAMES_PER_SECOND
-_START = '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><!-- A senone report -->'
+_START = '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8">'
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem;
        color: #222; background: #fff; overflow-wrap: anywhere }
@@ -38,13 +38,11 @@ th, td:first-child { white-space: nowrap }
 """
 
 
-def write(path: Path, trained: Trained) -> None:
+def write(model_path: Path, trained: Trained) -> None:
     """The model is saved by now, so a report that cannot be written is only a warning."""
     try:
-        if path.is_file() and not path.read_bytes().startswith(_START.encode()):
-            raise SenoneError(f"{path}: exists, and is not a report.")
-        page = _page(path.name.removesuffix(".html"), trained)
-        write_atomically(path, page.encode(errors="backslashreplace"))
+        page = _page(model_path.name, trained).encode(errors="backslashreplace")
+        Outputs().write(Path(f"{model_path}.html"), page, private_as=[model_path])
     except (SenoneError, OSError) as error:
         _log.warning("No report was written: %s", error)
 
@@ -56,7 +54,10 @@ def _page(name: str, trained: Trained) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(name)}</title><style>{_STYLE}</style><h1>{escape(name)}</h1>",
         "<h2>Corpus</h2>",
-        *(f"<p>{escape(line)}</p>" for line in findings.lines(_LISTED)),
+        *(
+            f"<p>{escape(line)}</p>"
+            for line in (*findings.lines(_LISTED), findings.dropped_line(_LISTED))
+        ),
     ]
     if seconds := model.provenance.machine_seconds:
         parts.append(f"<p>It also learnt from {seconds / 60:.1f} minutes of machine labels.</p>")

@@ -12,11 +12,10 @@ from senone.decoding.decoder import Decoder
 from senone.decoding.endpoint import DEFAULT_PAUSE, Endpointing
 from senone.features import Normalizer
 from senone.graph.compile import DecodingGraph
-from senone.graph.expand import expand
-from senone.graph.transcript import transcript_graph
+from senone.graph.transcript import backwards
 from senone.model.model import Decoding, HeldOut, Model
 from senone.scoring.wer import Score, right_words, score
-from senone.search import Limits, Path, best_path
+from senone.search import Path
 from senone.search.confidence import calibrate
 from senone.training.data.dataset import Recording
 from senone.training.data.split import Split
@@ -31,7 +30,7 @@ _LM_WEIGHT_STEP = 1.2
 _MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1))
 _MOST_MOVES = 5
 _DOUBT = 0.25
-_IMPOSTOR_RECORDINGS, _IMPOSTOR_BEAM = 40, 1000
+_IMPOSTOR_RECORDINGS = 40
 
 
 def untuned_decoding(recipe: Recipe, pause_probability: float) -> Decoding:
@@ -134,16 +133,13 @@ def _descend(evaluation: Evaluation, start: Decoding, workers: Workers) -> tuple
 
 def with_impostor_cost(model: Model, recordings: Sequence[Recording]) -> Model:
     """Measure `Decoding.impostor_cost`. The wrong words are the right ones backwards."""
-    acoustic_model, nats_per_score = AcousticModel(model), model.network.nats_per_score
+    acoustic_model = AcousticModel(model)
     endpointing = Endpointing.of(model, DEFAULT_PAUSE)._replace(lead=0)
-    limits = Limits(round(_IMPOSTOR_BEAM / nats_per_score))
     spoken = [recording for recording in recordings if recording.words]
-    cost = steps = 0
+    cost, steps = 0.0, 0
     for recording in spoken[:: len(spoken) // _IMPOSTOR_RECORDINGS + 1]:
-        backwards = [[variants[0][::-1]] for variants in recording.variants[::-1]]
-        graph = expand(transcript_graph(backwards), model.tree, model.topology).weigh(0)
         blocks = list(acoustic_model.scores(recording))
-        cost += best_path(graph, limits, blocks).cost
+        cost += acoustic_model.cost(backwards(recording.variants), blocks)
         steps += sum(int(endpointing.is_speech(scores).sum()) for scores in blocks)
-    rate = round(min(max(cost * nats_per_score / max(steps, 1) / model.step_seconds, 1), 1e5), 1)
+    rate = round(min(max(cost / max(steps, 1) / model.step_seconds, 1), 1e5), 1)
     return dataclasses.replace(model, decoding=replace(model.decoding, impostor_cost=rate))

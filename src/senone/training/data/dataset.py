@@ -1,13 +1,13 @@
 """Recordings as training holds them: log-mel frames, and transcripts in phone numbers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from senone.base.arrays import Floats, Ints
 from senone.features import FRAMES_PER_SECOND, LOG_ONE
-from senone.graph.transcript import Variants
+from senone.graph.transcript import Alternatives, Entry
 from senone.hmm.alignment import Alignment
 from senone.training.data.store import Frames
 
@@ -19,9 +19,25 @@ class Recording:
     name: str
     speaker: str | None
     words: list[str]
-    variants: list[Variants]  # Of each word, as phone numbers.
+    variants: Sequence[Entry]  # Of each word, as phone numbers. Alignment resolves alternatives.
     frames: Frames
     confidences: Sequence[float] = ()  # Of each word, if a machine wrote them.
+
+    @property
+    def has_alternatives(self) -> bool:
+        return any(isinstance(entry, Alternatives) for entry in self.variants)
+
+    def read_as(self, readings: Iterable[int]) -> "Recording":
+        """With the spoken words of one reading in place of each word that has several."""
+        words, variants, origins = list[str](), list[Entry](), list[int]()
+        for index, (entry, reading) in enumerate(zip(self.variants, readings, strict=True)):
+            words += (
+                entry.words[reading] if isinstance(entry, Alternatives) else [self.words[index]]
+            )
+            variants += entry.variants[reading] if isinstance(entry, Alternatives) else [entry]
+            origins += [index] * (len(words) - len(origins))
+        confidences = [self.confidences[index] for index in origins] if self.confidences else ()
+        return replace(self, words=words, variants=variants, confidences=confidences)
 
     def read_frames(self) -> Ints:
         return np.asarray(self.frames)
@@ -52,7 +68,8 @@ def is_syllabic(recordings: Iterable[Recording], phone_count: int) -> bool:
 
     They then get no context: it tells little, and the graph would grow as their number cubed.
     """
-    spoken = (variant for r in recordings for variants in r.variants for variant in variants)
+    entries = (e for r in recordings for e in r.variants if not isinstance(e, Alternatives))
+    spoken = (variant for variants in entries for variant in variants)
     whole_words = {variant for variant in spoken if len(variant) == 1}
     return phone_count > _MOST_TRUE_PHONES or len(whole_words) > _MOST_ONE_PHONE_WORDS
 

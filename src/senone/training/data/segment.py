@@ -1,4 +1,4 @@
-"""Cuts a long recording and its one transcript into utterances."""
+"""Cuts long recordings into utterances, and settles how their numbers and the like were said."""
 
 import itertools
 import logging
@@ -24,11 +24,24 @@ def is_long(recording: Recording) -> bool:
     return len(recording.frames) > LONG_FRAMES and bool(recording.words)
 
 
-def cut_long(
+def into_utterances(
     recordings: Sequence[Recording],
     aligner: Callable[[Recording], ForcedAlignment],
     workers: Workers,
     skips: Skips | None = None,
+) -> list[Recording]:
+    """Short ones, each with the plain words that were said in it."""
+    short = _cut_long(recordings, aligner, workers, skips)
+    unsettled = [recording for recording in short if recording.has_alternatives]
+    readings = iter(workers.map(lambda r: aligner(r).readings, unsettled, "Reading numbers"))
+    return [r.read_as(next(readings)) if r.has_alternatives else r for r in short]
+
+
+def _cut_long(
+    recordings: Sequence[Recording],
+    aligner: Callable[[Recording], ForcedAlignment],
+    workers: Workers,
+    skips: Skips | None,
 ) -> list[Recording]:
     """`recordings`, with each long one replaced by its pieces.
 
@@ -61,13 +74,14 @@ def _word_count(recordings: Sequence[Recording]) -> int:
 
 def _cut(recording: Recording, forced: ForcedAlignment) -> list[Recording]:
     """Leaves out the words that were not said, the speech that was not written, and long pauses."""
-    alignment, words, unwritten, _ = forced
+    alignment, words, unwritten, confidences, _ = forced
     edges = alignment.edges
     spoken = np.flatnonzero(words >= 0)
     firsts = spoken[np.diff(words[spoken], prepend=-1) != 0]
     lasts = spoken[np.diff(words[spoken], append=-1) != 0]
     numbers, flaws = words[firsts], np.r_[0, unwritten.cumsum()]
-    broken = (np.diff(numbers) > 1) | (flaws[firsts[1:]] > flaws[lasts[:-1]])
+    missing = np.cumsum(confidences == 0)[numbers]
+    broken = (np.diff(missing) > 0) | (flaws[firsts[1:]] > flaws[lasts[:-1]])
     return list(
         pieces(recording, numbers, edges[firsts], edges[lasts + 1], np.flatnonzero(broken) + 1)
     )

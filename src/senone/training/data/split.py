@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.text.words import fold
+from senone.text.folding import fold
 from senone.training.data.dataset import AlignedCorpus, Recording, recordings_of, seconds_of
 from senone.training.recipe import Recipe
 

@@ -14,6 +14,7 @@ from senone.base.arrays import Floats, Ints
 from senone.base.jit import kernel
 from senone.base.progress import Track
 from senone.features import FRAMES_PER_SECOND
+from senone.graph.transcript import usual_phones
 from senone.hmm.phones import SILENCE
 from senone.training.data.dataset import Recording
 from senone.training.data.segment import pieces
@@ -32,7 +33,7 @@ class _Excerpt:
     """The start of a recording, as a chain of phones with an optional pause before each word."""
 
     def __init__(self, recording: Recording, cepstra: Cepstra, steps: int) -> None:
-        sayable = [at for at, variants in enumerate(recording.variants) if variants]
+        sayable = [at for at, entry in enumerate(recording.variants) if usual_phones(entry)]
         self.recording = recording = replace(
             recording,
             words=[recording.words[at] for at in sayable],
@@ -40,7 +41,7 @@ class _Excerpt:
         )
         features = cepstra(recording)[_STRIDE // 2 :: _STRIDE]
         loud = is_loud(features)
-        words = [(SILENCE, *variants[0]) for variants in recording.variants]
+        words = [(SILENCE, *usual_phones(entry)) for entry in recording.variants]
         self.phones = np.array([*(phone for word in words for phone in word), SILENCE])
         spread = loud.cumsum() / loud.sum() * len(self.phones)
         self.lows = np.maximum(spread[:steps].astype(np.int64) - _BAND // 2, 0)

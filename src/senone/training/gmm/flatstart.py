@@ -9,7 +9,13 @@ from senone.base.arrays import Floats, Ints
 from senone.features import FRAMES_PER_SECOND
 from senone.graph.arcs import NO_SENONE, SENONE
 from senone.graph.expand import expand
-from senone.graph.transcript import FIRST_PHONE, NEXT_STATE, transcript_graph
+from senone.graph.transcript import (
+    FIRST_PHONE,
+    FIRST_READING,
+    NEXT_STATE,
+    transcript_graph,
+    usual_phones,
+)
 from senone.hmm.alignment import Alignment
 from senone.hmm.phones import SILENCE
 from senone.hmm.topology import THREE_STATE
@@ -70,7 +76,7 @@ def align_corpus(
     )
 
 
-def aligner_for_long(
+def monophone_aligner(
     recordings: Sequence[Recording],
     phone_count: int,
     cepstra: Cepstra,
@@ -79,8 +85,8 @@ def aligner_for_long(
 ) -> Callable[[Recording], ForcedAlignment]:
     """Monophones, trained on the short recordings, and on rough pieces if those are too few."""
     short = [recording for recording in recordings if not is_long(recording)]
-    if seconds_of(recording for recording in short if recording.words) < _LEAST_SHORT_SECONDS:
-        long = [*filter(is_long, recordings)]
+    long = [*filter(is_long, recordings)]
+    if long and seconds_of(r for r in short if r.words) < _LEAST_SHORT_SECONDS:
         short += workers.group.broadcast(rough_pieces(long, phone_count, cepstra, workers.track))
     tree = Tree.monophone(phone_count, _STATES)
     mixtures = _monophones(short, tree, cepstra, rng, workers)
@@ -127,7 +133,7 @@ def _sample(
 def _first_guess(recording: Recording, features: Floats) -> Ints:
     """Monophone senones: silence on the quiet frames, and the transcript evenly on the others."""
     labels = SILENCE * _STATES + np.arange(len(features)) % _STATES
-    phones = np.array([phone for variants in recording.variants for phone in variants[0]], int)
+    phones = np.array([phone for entry in recording.variants for phone in usual_phones(entry)], int)
     if len(phones):
         loud = np.flatnonzero(is_loud(features))
         states = (phones[:, None] * _STATES + np.arange(_STATES)).ravel()
@@ -176,8 +182,9 @@ class _Aligner:
             scores = _scores(mixtures, features, self._senones)
             path = best_path(self._graph, Limits(beam * _SCORES_PER_NAT), scores)
             if path.complete:
-                starts = path.steps[:-1].reshape(-1, _STATES).copy()
-                return Alignment(path.labels[::_STATES] - FIRST_PHONE, starts, len(features))
+                states = np.flatnonzero(path.labels < FIRST_READING).reshape(-1, _STATES)
+                phones = path.labels[states[:, 0]] - FIRST_PHONE
+                return Alignment(phones, path.steps[states], len(features))
         return None
 
 

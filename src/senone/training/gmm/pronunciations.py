@@ -5,7 +5,7 @@ from collections import Counter
 
 from senone.hmm.phones import SILENCE
 from senone.lexicon.lexicon import Lexicon
-from senone.text.words import fold
+from senone.text.folding import fold
 from senone.training.data.dataset import AlignedCorpus
 
 

@@ -10,9 +10,9 @@ from senone.corpus.validation import Skips
 from senone.hmm.alignment import Alignment
 from senone.model.model import Model
 from senone.training.data.dataset import AlignedCorpus, Recording, contents_of
-from senone.training.data.segment import cut_long, is_long
+from senone.training.data.segment import into_utterances, is_long
 from senone.training.distributed import Workers
-from senone.training.gmm.flatstart import align_corpus, aligner_for_long
+from senone.training.gmm.flatstart import align_corpus, monophone_aligner
 from senone.training.gmm.mfcc import Cepstra
 from senone.training.prepare import TrainingData
 from senone.training.run import Run
@@ -39,11 +39,11 @@ def _with_model(
     """The model may suit the new speech badly, so a poor fit alone leaves nothing out."""
 
     def align_one(recording: Recording) -> Alignment | None:
-        alignment, _, unwritten, confidences = model.align(recording)
+        alignment, _, unwritten, confidences, _ = model.align(recording)
         most_were_found = 2 * np.count_nonzero(confidences) >= len(confidences)
         return alignment._replace(doubtful=unwritten) if most_were_found else None
 
-    recordings = cut_long(recordings, model.align, workers, skips)
+    recordings = into_utterances(recordings, model.align, workers, skips)
     return list(zip(recordings, workers.map(align_one, recordings, "Aligning"), strict=True))
 
 
@@ -52,9 +52,9 @@ def _from_flat_start(
 ) -> list[tuple[Recording, Alignment | None]]:
     checkpoints = run.depending_on(contents_of(recordings)).checkpoints
     cepstra, rng, workers = Cepstra(recordings), run.rng, run.workers
-    if any(map(is_long, recordings)):
-        rough_aligner = aligner_for_long(recordings, phone_count, cepstra, rng, workers)
-        recordings = cut_long(recordings, rough_aligner, workers, skips)
+    if any(is_long(recording) or recording.has_alternatives for recording in recordings):
+        rough_aligner = monophone_aligner(recordings, phone_count, cepstra, rng, workers)
+        recordings = into_utterances(recordings, rough_aligner, workers, skips)
 
     def align_all(_: object) -> list[Any]:
         """In a form that a checkpoint can hold."""

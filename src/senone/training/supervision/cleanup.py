@@ -1,51 +1,83 @@
-"""Finds the utterances whose transcripts are wrong."""
+"""Finds the utterances whose transcripts are wrong, without losing those that are only hard.
 
-import logging
+A hard recording fits any words badly, so a transcript is judged against its own phones in another
+order. And a network soon learns wrong transcripts by heart, so those in doubt are set aside for
+some passes and then judged again, by a network that has learnt more and has forgotten them.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from senone.alignment.forced import relative_costs
+from senone.base.arrays import Bools, Floats
 from senone.corpus.validation import Skips
+from senone.graph.transcript import backwards
 from senone.model.model import Model
 from senone.training.data.dataset import Recording, recordings_of
 from senone.training.data.split import Split
 from senone.training.distributed import Workers
 from senone.training.supervision.acoustic_model import AcousticModel
 
-_log = logging.getLogger(__name__)
-
-CHECKING_SHARE = 0.85  # Of the passes, that are left when the transcripts are checked.
+# Of the passes, that are left when the transcripts are first checked, and when they are judged.
+SUSPECTING_SHARE, JUDGING_SHARE = 0.85, 0.6
 _LEAST_CHECKED = 20
+_SUSPECT, _MOST_SUSPECTS = 0.2, 0.3
+# A wrong transcript is most of the way from a hard one to chance, and clear of it in any case.
+_HARD_QUANTILE, _WRONG, _LEAST_MARGIN = 0.8, 0.6, 0.2
+_SURE = 0.15  # If even hard utterances fit this well, single words can be judged.
 _POOR_FIT, _BAD_FIT = 0.4, 0.03
-_MOST_SUSPECTS = 0.25
 
 
-def find_mistranscribed(split: Split, model: Model, skips: Skips, workers: Workers) -> Split:
-    """`model` should know the sounds, but not yet have learnt the mistakes by heart."""
-    recordings = recordings_of(split.aligned)
-    if len(recordings) < _LEAST_CHECKED:
+def set_aside_suspects(split: Split, model: Model, workers: Workers) -> Split:
+    if len(split.aligned) < _LEAST_CHECKED:
         return split
-    acoustic_model = AcousticModel(model)
+    misfits = _misfits(recordings_of(split.aligned), AcousticModel(model), workers)
+    usual = np.median(misfits)
+    limit = max(usual + _SUSPECT * (1 - usual), np.quantile(misfits, 1 - _MOST_SUSPECTS))
+    return split._replace(mistranscribed=frozenset(np.flatnonzero(misfits > limit).tolist()))
+
+
+def drop_mistranscribed(split: Split, model: Model, skips: Skips, workers: Workers) -> Split:
+    """Judges every utterance afresh, so suspects that now fit are taken back."""
+    if len(split.aligned) < _LEAST_CHECKED:
+        return split
+    recordings, acoustic_model = recordings_of(split.aligned), AcousticModel(model)
+    misfits = _misfits(recordings, acoustic_model, workers)
+    hard = float(np.quantile(misfits, _HARD_QUANTILE))
+    is_wrong = misfits > hard + max(_WRONG * (1 - hard), _LEAST_MARGIN)
+    if hard < _SURE:
+        is_wrong |= _has_wrong_word(recordings, acoustic_model, workers)
+    wrong = np.flatnonzero(is_wrong).tolist()
+    for recording in split.recordings(wrong):
+        skips.add("that seem to be mistranscribed (`senone align` shows where)", recording.name)
+    skips.warn()
+    return split._replace(mistranscribed=frozenset(wrong))
+
+
+def _misfits(recordings: Sequence[Recording], model: AcousticModel, workers: Workers) -> Floats:
+    """Near 0 where the transcript fits, and near 1 where it fits no better than backwards."""
+
+    def misfit(recording: Recording) -> float:
+        if not recording.words:
+            return 0
+        scores = list(model.scores(recording))
+        by_chance = model.cost(backwards(recording.variants), scores)
+        return model.cost(recording.variants, scores) / max(by_chance, 1e-9)
+
+    return np.array(workers.map(misfit, recordings, "Checking"), float)
+
+
+def _has_wrong_word(
+    recordings: Sequence[Recording], model: AcousticModel, workers: Workers
+) -> Bools:
+    """Or a missing one. It fits badly, or poorly and past Tukey's outer fence."""
 
     def confidence(recording: Recording) -> float:
-        forced = acoustic_model.align(recording)
+        forced = model.align(recording)
         return 0 if forced.unwritten.any() else forced.confidence
 
-    suspects = _outliers(workers.map(confidence, recordings, "Checking"))
-    if len(suspects) > _MOST_SUSPECTS * len(recordings):  # The fault is as likely the network's.
-        _log.info("The network is still too weak to check the transcripts.")
-        return split
-    for index in suspects:
-        skips.add(
-            "that seem to be mistranscribed (`senone align` shows where)", recordings[index].name
-        )
-    skips.warn()
-    return split._replace(mistranscribed=frozenset(suspects))
-
-
-def _outliers(confidences: list[float]) -> list[int]:
-    """Those that fit badly, or poorly and far worse than the rest: past Tukey's outer fence."""
-    costs = relative_costs(np.array(confidences))
+    costs = relative_costs(np.array(workers.map(confidence, recordings, "Checking words")))
     low, high = np.percentile(costs, (25, 75))
     fence = np.clip(high + 3 * (high - low), *relative_costs(np.array([_POOR_FIT, _BAD_FIT])))
-    return [int(index) for index in np.flatnonzero(costs > fence)]
+    return costs > float(fence)

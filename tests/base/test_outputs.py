@@ -47,7 +47,8 @@ def test_each_output_is_replaced_only_while_it_is_unchanged(model_path, corpus, 
     names = visible(corpus / "out").keys()
     shutil.move(corpus, moved := corpus.with_name(f"{corpus.name}-moved"))
     run(job, model_path, moved / "ana", out := moved / "out")
-    assert (first := visible(out)).keys() == names
+    first = visible(out)
+    assert first.keys() == names
     for name, data in list(first.items())[:4]:
         (out / name).write_bytes(edited := data[:20] + b"x" + data[21:])
         with pytest.raises(SenoneError, match=f"{name}: exists, and may hold your own work"):

@@ -154,3 +154,22 @@ def test_wav_does_not_load_ffmpeg(tmp_path):
         "Clip(pathlib.Path('a.wav')).measure(); sys.exit('av' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_wav_files_that_were_joined_are_read_to_the_end(tmp_path, caplog):
+    soundfile.write(path := tmp_path / "a.wav", SWEEP, 16000)
+    path.write_bytes(path.read_bytes() * 2)
+    samples = read_samples(path)
+    assert len(samples) / 16000 == pytest.approx(2 * SECONDS, abs=0.01)
+    assert place_of(samples[-32000:]) == pytest.approx(SECONDS - 2, abs=0.001)
+    assert "goes on past" in caplog.text
+
+
+def test_a_second_sound_track_is_not_passed_over_in_silence(tmp_path, caplog):
+    with av.open(str(path := tmp_path / "a.mkv"), "w") as container:
+        for stream in [container.add_stream("flac", 16000, layout="mono") for _ in range(2)]:
+            frame = av.AudioFrame.from_ndarray(np.int16(SWEEP[None] * 32767), "s16", "mono")
+            frame.sample_rate, frame.pts, frame.time_base = 16000, 0, Fraction(1, 16000)
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+    assert len(read_samples(path)) == len(SWEEP)
+    assert "2 sound tracks" in caplog.text

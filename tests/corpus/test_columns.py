@@ -35,6 +35,8 @@ def read(request, tmp_path):
         {"onset": 0.3, "offset": 2.7},
         {"offset": 0.3, "end": 2.7},
         {"from": 0.3, "to": 2.7},
+        {"In": 0.3, "Out": 2.7},
+        {"stime (ms)": 300, "etime (ms)": 2700},
         {"tmin": 0.3, "tmax": 2.7, "duration": 2.4},
         {"startTime": "0.3s", "endTime": "2700 ms"},
         {"start (min)": 0.005, "end (min)": 0.045},
@@ -57,6 +59,7 @@ def test_times_under_any_usual_name(read, row):
         ({"start": "00:00:01:12", "end": "00:00:02:00"}, "without a count of frames"),
         ({"start_frame": 30, "end_frame": 270}, "'start_frame'.*not clear how"),
         ({"start": 0.3, "end_idx": 270}, "'end_idx'.*not clear how"),
+        ({"start": 0.3, "num_samples": 38400}, "'num_samples'.*not clear how"),
         ({"time": 0.3}, "'time'.*not clear how"),
         ({"start": 4800, "stop": 43200, "duration": 2.4}, "disagree"),
         ({"start": 0.3, "offset": 2.7}, "different times"),
@@ -91,11 +94,26 @@ def test_channels_however_they_are_counted(read, sides):
     assert [u.clip.channel for u in read(*({"channel": side} for side in sides))] == [0, 1]
 
 
-@pytest.mark.parametrize("key", ["split", "Subset", "data_split"])
+@pytest.mark.parametrize("key", ["split", "Subset", "data_split", "usage"])
 def test_a_column_of_splits(read, key):
     rows = [{key: name, "start": n} for n, name in enumerate(("TRAIN", "validation", "test", "x"))]
     texts = [[u.text for u in read(*rows, split=split)] for split in ("train", "test", None)]
     assert texts == [["row 0"], ["row 2"], ["row 0", "row 1", "row 2", "row 3"]]
+
+
+@pytest.mark.parametrize(("key", "flags"), [("is_test", (0, 1)), ("Train", (True, False))])
+def test_a_column_that_flags_a_split(read, key, flags):
+    rows = [{key: flag, "start": n} for n, flag in enumerate(flags)]
+    texts = [[u.text for u in read(*rows, split=split)] for split in ("train", "test")]
+    assert texts == [["row 0"], ["row 1"]]
+
+
+def test_times_inside_an_object(tmp_path):
+    times = {"start": 0.3, "end": 2.7}
+    rows = {"audio": {"path": "a.wav"} | times}, {"path": "a.wav", "segment": times}
+    make(tmp_path, {"a.wav": STEREO, "m.jsonl": json_lines(*rows)})
+    clips = [utterance.clip for utterance in read_corpus(tmp_path / "m.jsonl")]
+    assert [(clip.offset, clip.duration) for clip in clips] == [(0.3, 2.4)] * 2
 
 
 def test_splits_with_unknown_names_are_refused(read):

@@ -51,6 +51,10 @@ def sentences(tokens):
         ("2½", "two and a half"),
         ("0.5", "zero point five; point five"),
         ("555-1234", "five five five one two three four"),
+        ("6'2", "six foot two; six feet two inches; six two"),
+        ("12/25/2020", "december twenty fifth twenty twenty; twelve twenty five twenty twenty"),
+        ("3/4/1999", "march fourth nineteen ninety nine; the third of april nineteen ninety nine"),
+        ("2021-05-02", "may second twenty twenty one"),
         ("the LED", "the led; the l e d"),
     ],
 )
@@ -167,3 +171,12 @@ def test_any_text_is_read_in_order_and_no_digit_is_lost(language):
             rest = rest[rest.index(written) + len(written) :]
         kept = "".join(token.written for token in tokens)
         assert [*filter(str.isdigit, kept)] == [*filter(str.isdigit, text)], text
+
+
+def test_what_a_web_page_leaves_in_a_text_is_read_as_it_was_shown():
+    read = Reader(LETTERS, "en").usual_words
+    assert read("it&#39;s 20℃ &amp; hot&nbsp;in R&D;") == read("it's 20°C & hot in R & D")
+
+
+def test_no_is_a_number_only_before_one():
+    assert sentences(Reader((), "en")("No, No. 5")) == ["no number five", "no no five"]

@@ -78,7 +78,7 @@ class Clip:
             if wanted is not None and round((wanted - seconds) * rate) <= 0:
                 break
         if source.damage:
-            _warn_once(self.path, self._version(), f"{source.damage}. Reading all that is there")
+            _warn_once(self.path, self._version(), f"{source.damage}. Going on with what was read")
         elif wanted is not None and wanted - seconds > _SLACK_SECONDS:
             end, listed = self.offset + seconds, self.offset + wanted
             _warn_once(self.path, self._version(), f"it ends at {end:.1f} s, not {listed:.1f} s")

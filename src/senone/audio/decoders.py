@@ -25,22 +25,25 @@ def open_audio(path: Path) -> Iterator[Source]:
     with naming(path, "read"):
         handle = path.open("rb", buffering=0)
     with handle:
-        quick, links, is_stale = _open_with_sndfile(handle, path), tuple[int, ...](), False
+        quick, links = _open_with_sndfile(handle, path), tuple[int, ...]()
+        is_stale = (not quick or quick.may_run_on) and _is_stale(path)
         if quick:
             with closing(quick):
                 if quick.container == "OGG":
                     links = _ogg_links(path, os.fstat(handle.fileno()).st_mtime_ns)
-                elif quick.may_run_on:
-                    with path.open("rb") as again:
-                        is_stale = runs_past_its_header(again)
                 if quick.has_length and not (quick.is_mpeg or links or is_stale):
                     check_rate(quick.rate, str(path))
                     yield _WithRescue(quick, path)
                     return
     with _open_with_ffmpeg(path, links, is_stale) as source:
-        if quick and is_stale:
-            source.damage = f"it goes on past the {quick.seconds():.1f} s that its header says"
+        if is_stale:
+            source.damage = "it goes on past the length that its header says"
         yield source
+
+
+def _is_stale(path: Path) -> bool:
+    with path.open("rb") as file:
+        return runs_past_its_header(file)
 
 
 def _open_with_sndfile(handle: BinaryIO, path: Path) -> SndfileSource | None:

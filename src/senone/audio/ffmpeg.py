@@ -43,6 +43,8 @@ class FfmpegSource:
         with self._opened(next(self._streams())) as (container, stream):
             if (frame := next(self._frames(container, stream), None)) is None:
                 raise UndecodableError("none of it can be decoded")
+            if (tracks := len(container.streams.audio)) > 1:
+                self.damage = f"it has {tracks} sound tracks, and only the main one is read"
         self.rate: int = frame.sample_rate
         self.channels: int = frame.layout.nb_channels
         is_lossless = stream.codec_context.name.startswith(("pcm", "flac", "alac"))

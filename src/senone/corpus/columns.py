@@ -16,7 +16,8 @@ _HEADINGS = {
     "speaker": "speaker speakerid speakername clientid spkid spk",
     "channel": "channel channelid channelindex channelselector channelnumber channelno channelnum "
     "audiochannel chan chn ch",
-    "split": "split subset set partition datasplit datasetsplit splitname dataset fold",
+    "split": "split subset set partition datasplit datasetsplit splitname dataset fold group "
+    "type usage mode phase purpose",
     **{name: name for name in ("confidence", "intent", "slots", "machine", "words")},
 }
 _ROLES = {
@@ -27,6 +28,9 @@ _ROLES = {
     "length": "length|len",
     "span": "time|times|timestamps?|timecodes?|timerange|timespan|span|interval|t[012]?",
 }
+# These are times only when both are there.
+_PAIRS = ("in out", "timein timeout", "inpoint outpoint", "st et", "st ed", "stime etime")
+_FLAG = re.compile(r"(?:is|in|for)?(test|train|dev|val|eval)(?:ing|id|idation|uation)?(?:set)?")
 _SAMPLES = 0.0
 _UNITS = {
     r"(hh)?mmss(ms|msec|s+|m+|f+)?|ssms(ec)?|s|secs?|seconds?|": 1.0,
@@ -67,8 +71,19 @@ class Columns:
         }
         self._times: dict[str, list[tuple[str, float]]] = {}
         self._doubtful: list[tuple[str, str]] = []  # With the role that each may have.
+        pairs = (pair.split() for pair in _PAIRS)
+        roles = {
+            name: role
+            for pair in pairs
+            if set(pair) <= set(plain.values())
+            for name, role in zip(pair, ("start", "end"), strict=True)
+        }
         for heading in headings:
-            self._classify(heading)
+            squashed = _squashed(heading)
+            role = roles.get(plain[heading])
+            self._classify(heading, squashed.replace(plain[heading], role, 1) if role else squashed)
+        # Headings such as is_test, with the split that each stands for.
+        self.flags = {h: match[1] for h in headings if (match := _FLAG.fullmatch(plain[h]))}
         if offsets := self._times.pop("offset", None):
             # A phonetician's offset is where a sound ends, and an engineer's where a clip starts.
             has_onset = any("onset" in _squashed(h) for h, _ in self._times.get("start", ()))
@@ -125,8 +140,7 @@ class Columns:
             )
         return start, round(end - start, 6)
 
-    def _classify(self, heading: str) -> None:
-        squashed = _squashed(heading)
+    def _classify(self, heading: str, squashed: str) -> None:
         for role, unit, pattern in _TIME_HEADINGS:
             if pattern.fullmatch(squashed):
                 self._times.setdefault(role, []).append((heading, unit))
@@ -136,6 +150,8 @@ class Columns:
             if role != "span" and any(re.fullmatch(names, word) for word in words):
                 same = {"offset": "start", "length": "duration"}
                 self._doubtful.append((heading, same.get(role, role)))
+        if words[-1:] in (["samples"], ["frames"]):
+            self._doubtful.append((heading, "duration"))
         is_count = {"num", "n", "count", "of", "layout", "mask"} & set(words)
         if "channel" in words and not is_count and "channel" not in self.fields:
             self._doubtful.append((heading, "channel"))
@@ -158,8 +174,10 @@ class Columns:
 
 
 def _is_other(heading: str, value: object) -> bool:
-    """`from` and `to` are also used of people and languages."""
-    return _squashed(heading) in ("from", "to") and not re.search(r"^\s*[\d.]", str(value))
+    """`from` and `to` are also used of people and languages, and `in` and `out` of texts."""
+    return _squashed(heading) in ("from", "to", "in", "out") and not re.search(
+        r"^\s*[\d.]", str(value)
+    )
 
 
 def _unclear(heading: str, value: object) -> ValueError:

@@ -12,6 +12,7 @@ from senone.corpus.rows import list_lines, utterances_of
 from senone.errors import SenoneError
 
 T = TypeVar("T")
+_NESTS = ("audio", "clip", "segment", "span", "interval", "time", "times", "timestamp", "timing")
 
 
 def read_manifest(path: Path, reading: Reading) -> list[Utterance]:
@@ -20,11 +21,19 @@ def read_manifest(path: Path, reading: Reading) -> list[Utterance]:
         for index, (number, line) in enumerate(pair for pair in lines if pair[1]):
             if not index and line.startswith("["):  # The same rows, saved as one JSON array.
                 text = "\n".join(read_lines(path, reading.encoding))
-                yield from enumerate(_decode(text, list[dict[str, Any]], str(path)), 1)
+                yield from enumerate(map(_flat, _decode(text, list[dict[str, Any]], str(path))), 1)
                 return
-            yield number, _decode(line, dict[str, Any], f"{path}, line {number}")
+            yield number, _flat(_decode(line, dict[str, Any], f"{path}, line {number}"))
 
     return utterances_of(rows, path, reading)
+
+
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    """The keys of an object that describes the clip count as the row's own."""
+    for key in _NESTS:
+        if isinstance(inner := row.get(key), dict):
+            row = inner | row
+    return row
 
 
 def _decode(text: str, kind: type[T], place: str) -> T:

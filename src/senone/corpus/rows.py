@@ -23,6 +23,7 @@ from senone.errors import SenoneError
 
 MAX_LIST_BYTES, MAX_LIST_LINES = 512 << 20, 2_000_000
 _SIDES = {"a": 0, "l": 0, "left": 0, "b": 1, "r": 1, "right": 1}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _MIXED = ("", "-1", "mono", "stereo", "both", "all", "mix", "mixed", "average", "[0, 1]")
 
 Rows = Callable[[], Iterable[tuple[int, Mapping[str, Any]]]]  # Gives each, with its line's number.
@@ -143,11 +144,17 @@ def _split(row: Mapping[str, Any], columns: Columns) -> str | None:
     """`set` and the like also name other things, so only their values show that they are splits."""
     for heading in columns.fields.get("split", ()):
         value = str(row.get(heading) or "").strip()
-        if kind := kind_of(value):
+        if value and "split" in heading.lower():
+            return kind_of(value) or sys.intern(value)
+        if " " not in value and (kind := kind_of(value)):
             return kind
-        if "split" in heading.lower() and value:
-            return sys.intern(value)
-    return None
+    flags = {
+        kind_of(split): is_set
+        for heading, split in columns.flags.items()
+        if (is_set := _TRUTHS.get(str(row.get(heading)).lower())) is not None
+    }
+    unset = "test" if "train" in flags else None
+    return next((split for split, is_set in flags.items() if is_set), unset)
 
 
 def _command(row: Mapping[str, Any], columns: Columns) -> Command | None:

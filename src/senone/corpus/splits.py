@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
@@ -23,7 +24,7 @@ HELD_OUT = {"dev", "test"}
 @lru_cache(maxsize=4096)
 def kind_of(name: str) -> str | None:
     """ "train", "dev" or "test", from a name such as TRAIN, dev-clean, eval92 or an4_test."""
-    words = re.findall(r"[^\W\d_]+", name.lower())
+    words = re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", name).lower())
     kinds = (kind for kind, names in _KINDS.items() for word in words if re.fullmatch(names, word))
     return next(kinds, None)
 

@@ -20,6 +20,7 @@ from senone.text.symbols import (
     CURRENCIES,
     ENGLISH_CENTS,
     ENGLISH_DENOMINATORS,
+    ENGLISH_MONTH_NAMES,
     ENGLISH_MONTHS,
     ENGLISH_UNITS,
     symbol_words,
@@ -202,6 +203,11 @@ def _english(expression: str, language: str, before: str, after: str) -> list[st
     match = regex.fullmatch(r"([1-9]\d?)/([1-9]\d?)", text)
     if match and (int(match[1]) < int(match[2])):
         return _fraction(int(match[1]), int(match[2]), language) + _by_pieces(text, language)
+    if match := regex.fullmatch(r"(\d)['’](\d\d?)", text):
+        feet, inches = (ways_to_say(int(part), language)[:1] for part in match.groups())
+        return _joined(feet, ["foot", "feet", ""], inches, ["", "inches"])
+    if dates := _date(text, language):
+        return dates[: MOST_FORMS * 2 // 3] + _by_pieces(text, language)
     if regex.fullmatch(r"\+?\d{1,4}(?:-\d{2,4})*-\d{3,4}", text) and len(text) > 7:
         by_digits = digit_by_digit(regex.sub(r"\D", "", text), language)
         is_span = regex.fullmatch(r"\d{4}-\d{4}", text)
@@ -218,6 +224,23 @@ def _as_day(forms: list[str], before: str, after: str) -> list[str]:
     if _MONTH_BEFORE.search(before):
         return _joined(["", "the"], forms)
     return _joined(["", "the"], forms, ["", "of"]) if _MONTH_AFTER.match(after) else []
+
+
+def _date(text: str, language: str) -> list[str]:
+    """Its month may come first or second, so it is both, where it can be."""
+    match = regex.fullmatch(
+        r"(?P<a>\d\d?)([-/.])(?P<b>\d\d?)\2(?P<year>(?:19|20)?\d\d)"
+        r"|(?P<year>(?:19|20)\d\d)-(?P<a>\d\d)-(?P<b>\d\d)",
+        text,
+    )
+    if not match:
+        return []
+    numbers, dates = (int(match["a"]), int(match["b"])), []
+    for month, day in (numbers, numbers[::-1]):
+        if 1 <= month <= 12 and 1 <= day <= 31:
+            name, days = [ENGLISH_MONTH_NAMES[month - 1]], ordinals(day, language)[:1]
+            dates += _joined(name, ["", "the"], days) + _joined(["the", ""], days, ["of"], name)
+    return _joined(dates, whole_number(match["year"], language)[:3])
 
 
 def _fraction(top: int, bottom: int, language: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The one reading of written text into spoken words. Where people differ, it gives every way."""
 
+import html
 import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -26,6 +27,8 @@ _OTHERS = (
     r"|(?<![\w'’.])(?P<capitals>[A-Z]{2,6}s?|(?:[A-Z]\.){2,}|[IVX]|[IVXLC]{7,9})(?![\w'’])"
     rf"|(?<![\w'’])(?P<short>(?i:{'|'.join(ENGLISH_ABBREVIATIONS)}))(?![\w'’])"
 )
+# Entities left from a web page, and signs that stand for two characters.
+_ESCAPED = regex.compile(r"&#?\w{2,8};|[℃℉]")
 _ROMAN = regex.compile(r"M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 _NUMBERED = regex.compile(
@@ -70,7 +73,7 @@ class Reader:
         self, text: str, dropped: Counter[str] | None = None, has_notes: bool = True
     ) -> list[Token]:
         """`dropped` counts each kind of note, and each character, that is left out."""
-        shown = unicodedata.normalize("NFC", text)
+        shown = unicodedata.normalize("NFC", _ESCAPED.sub(_unescape, text))
         plain = shown if shown.isascii() else INVISIBLE.sub("", shown)
         is_shouted, tokens = plain.isupper() and len(plain.split()) > 1, list[Token]()
         for passage in passages(plain, self._known) if has_notes else [Passage(plain)]:
@@ -143,6 +146,8 @@ class Reader:
             return listed + self._split([] if is_inner else symbol_words(written, self._language))
         if match.lastgroup == "short":
             is_title = is_english(self._language) and (written != written.upper() or is_shouted)
+            if written.lower() == "no" and not regex.match(r"\.\s?\d", after):
+                return []
             return listed + self._split(ENGLISH_ABBREVIATIONS[written.lower()]) if is_title else []
         if written[0].islower() and not is_english(self._language):  # Its digits may be tones.
             return []
@@ -184,6 +189,10 @@ class Reader:
 
     def _split(self, forms: Iterable[str]) -> list[Reading]:
         return [words for form in forms if (words := tuple(words_of(form, self._known)))]
+
+
+def _unescape(match: regex.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", html.unescape(match[0]))
 
 
 @cache

@@ -25,10 +25,11 @@ _SYMBOL_WORDS = {
 }
 CURRENCIES = "€$£"
 ENGLISH_CENTS = {"€": "cents", "$": "cents", "£": "pence"}
-ENGLISH_MONTHS = (
-    r"Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
-    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?"
+ENGLISH_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
 )
+ENGLISH_MONTHS = "|".join([*ENGLISH_MONTH_NAMES, "sept", *(m[:3] for m in ENGLISH_MONTH_NAMES)])
 
 
 def _table(text: str) -> dict[str, list[str]]:
@@ -53,7 +54,7 @@ ENGLISH_UNITS = _table(
 )
 ENGLISH_ABBREVIATIONS = _table(
     "mr mister, mrs missus, dr doctor|drive, vs versus, st saint|street, prof professor, "
-    "etc et cetera, jr junior, sr senior, ave avenue, mt mount"
+    "etc et cetera, jr junior, sr senior, ave avenue, mt mount, no number|no"
 )
 ENGLISH_DENOMINATORS = {2: ("half", "halves"), 4: ("quarter", "quarters")}
 

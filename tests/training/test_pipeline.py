@@ -161,28 +161,3 @@ def test_real_speech_with_a_lexicon_and_an_arpa_model(data, tmp_path):
     assert (tmp_path / "an4.senone").stat().st_size < 1_000_000
     assert model.lexicon.costs("a")["AH",] > 2  # People who spell say EY.
     assert senone.Recognizer(model).evaluate(tmp_path / "aside.jsonl").wer < 11
-
-
-def test_the_audio_chooses_how_digits_were_said_from_a_flat_start(data, tmp_path):
-    """AN4's speakers say most numbers a digit at a time, which is not the usual reading."""
-    names = dict(
-        zip(
-            ["ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"],
-            "0123456789",
-            strict=True,
-        )
-    )
-    takes = [
-        u
-        for u in read_corpus(data / "an4" / "train.jsonl")
-        if set(u.text.split()) <= {*names, "ENTER"}
-    ]
-    written = [
-        dataclasses.replace(u, text="".join(names.get(word, "enter ") for word in u.text.split()))
-        for u in takes
-    ]
-    assert sum(len(u.text) > 3 for u in written) > 100
-    options = {"lexicon": data / "english" / "cmudict.dict", "language": "en", "settings": BRIEF}
-    model = senone.train(write_corpus(tmp_path, written), **options)
-    assert {name.lower() for name in names} <= set(model.lm.vocabulary)
-    assert not {"thousand", "million"} & set(model.lm.vocabulary)

@@ -95,7 +95,7 @@ class _Reader:
                 _report_lists(root, lists, others, len(utterances) - len({u.name for u in listed}))
                 is_one_split = all(kind_of(path.stem) or path.parent != root for path in lists)
                 return listed if is_one_split else self._with_splits(listed, root)
-        if passed_over:
+        if passed_over and utterances:
             _log.info(
                 "%s: passing over these, which are second copies or have no recording: %s",
                 root,

@@ -18,6 +18,7 @@ from senone.training.run import Run
 from senone.training.supervision.align import align
 from senone.training.supervision.cleanup import (
     JUDGING_SHARE,
+    LEAST_PASSES_TO_SUSPECT,
     SUSPECTING_SHARE,
     drop_mistranscribed,
     set_aside_suspects,
@@ -97,7 +98,7 @@ def train_candidate(
     if not (transfer.baseline or labels):
         graph.warn()
         fine_tune(state, tasks, "First passes", until=SUSPECTING_SHARE)
-        if state.history:
+        if state.done >= LEAST_PASSES_TO_SUSPECT:
             split = set_aside_suspects(split, assembler.draft(state.network, split), run.workers)
         fine_tune(state, tasks_of(examples, split, recipe), "Next passes", until=JUDGING_SHARE)
         if state.history:

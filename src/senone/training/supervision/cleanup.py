@@ -21,6 +21,7 @@ from senone.training.supervision.acoustic_model import AcousticModel
 
 # Of the passes, that are left when the transcripts are first checked, and when they are judged.
 SUSPECTING_SHARE, JUDGING_SHARE = 0.85, 0.6
+LEAST_PASSES_TO_SUSPECT = 3  # A shorter run learns nothing by heart, and can spare no speech.
 _LEAST_CHECKED = 20
 _SUSPECT, _MOST_SUSPECTS = 0.2, 0.3
 # A wrong transcript is most of the way from a hard one to chance, and clear of it in any case.

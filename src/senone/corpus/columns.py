@@ -42,8 +42,8 @@ _UNITS = {
     r"samples?|smp": _SAMPLES,
 }
 _FILLER = "(?:timestamp|time|segment|seg|utterance|utt|clip|audio|speech|of|at|in)"
-_TIME_HEADINGS = [
-    (role, unit, re.compile(rf"(?:{_FILLER}|t)*(?:{words}){_FILLER}*(?:{units})"))
+_TIME_HEADINGS = [  # Compiled on first use: most commands read no list.
+    (role, unit, rf"(?:{_FILLER}|t)*(?:{words}){_FILLER}*(?:{units})")
     for role, words in _ROLES.items()
     for units, unit in _UNITS.items()
 ]
@@ -142,7 +142,7 @@ class Columns:
 
     def _classify(self, heading: str, squashed: str) -> None:
         for role, unit, pattern in _TIME_HEADINGS:
-            if pattern.fullmatch(squashed):
+            if re.fullmatch(pattern, squashed):
                 self._times.setdefault(role, []).append((heading, unit))
                 return
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())

@@ -100,7 +100,7 @@ def whole_run(folder, recipe, settings):
         counted("read", validation, "read_frames"),
         counted("read", prepare, "read_frames"),
         counted("gmm", flatstart._Aligner, "__call__"),
-        counted("fit", AcousticModel, "align"),
+        counted("fit", AcousticModel, "scores"),
         counted("examples", augment.Augmenter, "__call__"),
     ):
         lenient = {"filter.utterance": 0, "filter.word": 0, "multitask.rounds": 1}

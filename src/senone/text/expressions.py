@@ -38,16 +38,15 @@ _SPACED_UNITS = "|".join(
     for unit in sorted(ENGLISH_UNITS, key=len, reverse=True)
     if len(unit) > 1 and unit != "in"
 )
-_ORDINAL_ENDINGS = regex.compile(r"\.?[ºª]|e|er|re|ère|ème|eme|ste|de|o|a|-[а-я]{1,3}", regex.I)
+_ORDINAL_ENDINGS = r"(?i)\.?[ºª]|e|er|re|ère|ème|eme|ste|de|o|a|-[а-я]{1,3}"
 _AMOUNT = rf"\d(?:[\d.,'’]*\d|{_GROUP_SPACE}\d{{3}})*"
-_PIECE = regex.compile(rf"{_AMOUNT}|km/h|°\s?[CF]\b|{_LETTER}+(?:['’]s)?|\S", regex.I)
-_MONTH_BEFORE = regex.compile(rf"\b(?:{ENGLISH_MONTHS})\.?\s+$", regex.I)
-_MONTH_AFTER = regex.compile(rf"\s+(?:{ENGLISH_MONTHS})\b", regex.I)
+_PIECE = rf"(?i){_AMOUNT}|km/h|°\s?[CF]\b|{_LETTER}+(?:['’]s)?|\S"
+_MONTH_BEFORE = rf"(?i)\b(?:{ENGLISH_MONTHS})\.?\s+$"
+_MONTH_AFTER = rf"(?i)\s+(?:{ENGLISH_MONTHS})\b"
 # The spaces that must not divide text which is to be read in pieces.
-BINDING_SPACE = regex.compile(
-    rf"(?<=\d) (?=(?:{_SCALE}|{_SPACED_UNITS}|{ENGLISH_MONTHS})\b|{_MERIDIEM}|[%°{CURRENCIES}])"
-    rf"|(?<=\b(?:{ENGLISH_MONTHS})\.?) (?=\d)",
-    regex.I,
+BINDING_SPACE = (
+    rf"(?i)(?<=\d) (?=(?:{_SCALE}|{_SPACED_UNITS}|{ENGLISH_MONTHS})\b|{_MERIDIEM}|[%°{CURRENCIES}])"
+    rf"|(?<=\b(?:{ENGLISH_MONTHS})\.?) (?=\d)"
 )
 
 
@@ -77,7 +76,7 @@ def ways_to_read(expression: str, language: str, before: str = "", after: str = 
     forms = _english(expression, language, before, after) if is_english(language) else []
     if match := regex.fullmatch(r"(\d{1,9})(.*)", expression):
         number, ending = int(match[1]), match[2]
-        if not is_english(language) and _ORDINAL_ENDINGS.fullmatch(ending):
+        if not is_english(language) and regex.fullmatch(_ORDINAL_ENDINGS, ending):
             forms = ordinals(number, language)
         elif not (is_english(language) or ending) and regex.match(r"\.\s+\p{L}", after):
             return (whole_number(match[1], language) + ordinals(number, language))[:MOST_FORMS]
@@ -127,7 +126,7 @@ def _amount(text: str, language: str) -> list[str]:
 
 
 def _by_pieces(expression: str, language: str) -> list[str]:
-    pieces, parts = _PIECE.findall(expression), []
+    pieces, parts = regex.findall(_PIECE, expression), []
     for index, piece in enumerate(pieces):
         is_after_number = index > 0 and (
             pieces[index - 1][-1].isdigit() or pieces[index - 1] in _FRACTIONS
@@ -221,9 +220,9 @@ def _english(expression: str, language: str, before: str, after: str) -> list[st
 
 def _as_day(forms: list[str], before: str, after: str) -> list[str]:
     """Empty if there is no month beside it."""
-    if _MONTH_BEFORE.search(before):
+    if regex.search(_MONTH_BEFORE, before):
         return _joined(["", "the"], forms)
-    return _joined(["", "the"], forms, ["", "of"]) if _MONTH_AFTER.match(after) else []
+    return _joined(["", "the"], forms, ["", "of"]) if regex.match(_MONTH_AFTER, after) else []
 
 
 def _date(text: str, language: str) -> list[str]:

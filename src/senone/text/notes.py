@@ -29,23 +29,22 @@ _ROLE = r"(?i:speaker|spk|interviewer|interviewee|participant|respondent|moderat
 _CAPITALS = r"\p{Lu}[\p{Lu}\d_.'-]*(?: [\p{Lu}\d][\p{Lu}\d_.'-]*){0,2}"
 _NAME = r"\p{Lu}[\p{L}\d.'-]*(?: [\p{Lu}\d][\p{L}\d.'-]*){0,2}"
 _LABEL_END = rf"(?:\s*[\[(](?:{_STAMP}|{_CLOCK})[\])])? ?:(?=\s+\S)"
-_NOTE = regex.compile(
-    r"(?P<bracket>\[[^\[\]]*\])|(?P<tag><[^<>\s]*>)"
+# The long patterns are compiled on first use, which most commands never reach.
+_NOTE = (
+    r"(?m)(?P<bracket>\[[^\[\]]*\])|(?P<tag><[^<>\s]*>)"
     r"|(?<!\S)(?P<brace>\{[^{}]{1,80}\})"
     r"|(?<![\w)])(?P<aside>\(\([^()]{1,80}\)\)|\([^()]{1,60}\)|\*[^*\s][^*]{0,40}\*|（[^（）]{1,20}）)(?!\p{Ll})"
     rf"|(?<![\w:])(?P<stamp>{_STAMP}|(?<=^\s*{_ROLE}\s+){_CLOCK})(?![\w:])"
     rf"|^\s*(?P<minutes>{_CLOCK})(?=\s|$)"
     rf"|{_LINE_START}(?P<label>(?:{_ROLE}|{_CAPITALS}){_LABEL_END}|{_ROLE}(?=\s+{_CLOCK}[:\d]*\s*$))"
     rf"|(?<=\p{{Ll}}[.?!…]\s+)(?P<label>(?:{_ROLE}|{_CAPITALS}){_LABEL_END})"
-    rf"|{_LINE_START}(?P<name>{_NAME}{_LABEL_END})",
-    regex.MULTILINE,
+    rf"|{_LINE_START}(?P<name>{_NAME}{_LABEL_END})"
 )
 _MAY_HAVE_NOTES = regex.compile(r"[\[<{(*:（]")
-_SOUND = regex.compile(
-    r"\b(?:laugh|cough|sigh|chuckl|giggl|sneez|sniff|breath|inhal|exhal|clears|crying|sob|gasp"
+_SOUND = (
+    r"(?i)\b(?:laugh|cough|sigh|chuckl|giggl|sneez|sniff|breath|inhal|exhal|clears|crying|sob|gasp"
     r"|inaudib|unintellig|indistinct|unclear|crosstalk|overlap|pause|silence|noise|music|applause"
-    r"|rires?\b|risas?\b|lacht|lachen|hustet|смех)|^[\d.:,\s]*[.:][\d.:,\s]*$",
-    regex.IGNORECASE,
+    r"|rires?\b|risas?\b|lacht|lachen|hustet|смех)|^[\d.:,\s]*[.:][\d.:,\s]*$"
 )
 _KINDS = {
     "bracket": "[notes]",
@@ -63,7 +62,7 @@ _MOST_WORDS_IN_A_NOTE = 4
 def passages(text: str, known: Container[str] = ()) -> Iterator[Passage]:
     """All of `text`, in order. What begins with a `known` word, marks and all, is speech."""
     done = 0
-    for match in _NOTE.finditer(text) if _MAY_HAVE_NOTES.search(text) else ():
+    for match in regex.finditer(_NOTE, text) if _MAY_HAVE_NOTES.search(text) else ():
         group = next(name for name, found in match.groupdict().items() if found is not None)
         is_word = group not in ("bracket", "tag") and fold(match[group].split()[0]) in known
         if is_word and not match[group].split()[0].isalnum():
@@ -80,7 +79,7 @@ def _how_likely(group: str, found: str, text: str) -> Said:
         words = (inner := found.strip("()*（）")).split()
         if len(words) > _MOST_WORDS_IN_A_NOTE:
             return Said.PROBABLY_NOT if found.startswith("((") else Said.SURELY
-        if _SOUND.search(inner):
+        if regex.search(_SOUND, inner):
             return Said.NEVER
         is_note = found.startswith("((") or (
             len(words) == 1 and found[0] != "*" and inner.islower()

@@ -214,7 +214,7 @@ def _optional(tokens: list[Token], said: Said) -> Iterator[Token]:
 
 def bound(text: str) -> str:
     """For text that will be read a word at a time: the spaces in an expression do not break."""
-    return BINDING_SPACE.sub("\u00a0", text) if any(map(str.isdigit, text)) else text
+    return regex.sub(BINDING_SPACE, "\u00a0", text) if any(map(str.isdigit, text)) else text
 
 
 def confidences_of(tokens: Sequence[Token], scored: Iterable[tuple[str, float]]) -> list[float]:

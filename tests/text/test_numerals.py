@@ -2,7 +2,7 @@ import pytest
 
 from senone import SenoneError
 from senone.text.numerals import check_language
-from senone.text.reader import Reader
+from senone.text.reader import Reader, usual_words
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ from senone.text.reader import Reader
     ],
 )
 def test_digits_are_said_in_their_language(language, written, said):
-    assert Reader(language=language).usual_words(written) == said.split()
+    assert usual_words(Reader(language=language)(written)) == said.split()
 
 
 def test_an_unknown_language_is_refused():

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from senone.text.folding import fold
-from senone.text.reader import Reader, bound, confidences_of
+from senone.text.reader import Reader, bound, confidences_of, usual_words
 
 LETTERS = set(string.ascii_lowercase)
 
@@ -111,11 +111,11 @@ def test_text_in_capitals_is_not_taken_for_initialisms():
 
 @pytest.mark.parametrize("text", ["'ala k'a' !a", "ka: ta: ka", "n!ao ǂa |a", "t͡ʃaː kʰv̩˧ ma55"])
 def test_marks_that_are_letters_stay_where_there_is_no_lexicon(text):
-    assert Reader().usual_words(text + ".") == text.split()
+    assert usual_words(Reader()(text + ".")) == text.split()
 
 
 def test_a_final_colon_that_the_lexicon_lists_stays():
-    assert Reader({"ka", "ka:", "at"}).usual_words("ka: ka:, at: ka") == ["ka:", "ka:", "at", "ka"]
+    assert usual_words(Reader({"ka", "ka:", "at"})("ka: ka:, at: ka")) == ["ka:", "ka:", "at", "ka"]
 
 
 @pytest.mark.parametrize(
@@ -153,8 +153,8 @@ def test_a_recognisers_confidences_follow_its_words_into_expressions():
 
 def test_text_that_is_read_a_word_at_a_time_reads_the_same():
     read, text = Reader((), "en"), "pay $5 million on May 2 at 7 pm for 3 kg"
-    pieces = [word for piece in bound(text).split(" ") for word in read.usual_words(piece)]
-    assert pieces == read.usual_words(text)
+    pieces = [word for piece in bound(text).split(" ") for word in usual_words(read(piece))]
+    assert pieces == usual_words(read(text))
 
 
 @pytest.mark.parametrize("language", ["en", "de", "fr", "ru", "zh", "ar", "hi", "es-MX", None])
@@ -174,8 +174,9 @@ def test_any_text_is_read_in_order_and_no_digit_is_lost(language):
 
 
 def test_what_a_web_page_leaves_in_a_text_is_read_as_it_was_shown():
-    read = Reader(LETTERS, "en").usual_words
-    assert read("it&#39;s 20℃ &amp; hot&nbsp;in R&D;") == read("it's 20°C & hot in R & D")
+    read = Reader(LETTERS, "en")
+    left, shown = "it&#39;s 20℃ &amp; hot&nbsp;in R&D;", "it's 20°C & hot in R & D"
+    assert usual_words(read(left)) == usual_words(read(shown))
 
 
 def test_no_is_a_number_only_before_one():

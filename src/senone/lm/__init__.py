@@ -11,7 +11,7 @@ from senone.lm.arpa import is_arpa, parse_arpa
 from senone.lm.kneser_ney import estimate
 from senone.lm.ngram import BEGIN, END, MARKERS, UNKNOWN, Grams, NGram
 from senone.text.folding import fold
-from senone.text.reader import Reader, Token
+from senone.text.reader import Reader, Token, usual_words
 
 __all__ = ["BEGIN", "END", "MARKERS", "UNKNOWN", "Grams", "NGram", "estimate", "read_lm"]
 
@@ -51,7 +51,7 @@ def _sentences(lines: Iterable[str], reader: Reader) -> Iterator[Sequence[str]]:
     @lru_cache(_REMEMBERED_LINES)
     def read(line: str) -> tuple[list[Token], tuple[str, ...]]:
         tokens = reader(line)
-        return tokens, tuple(word for token in tokens for word in token.readings[0])
+        return tokens, tuple(usual_words(tokens))
 
     for line in itertools.chain.from_iterable(map(_pieces, lines)):
         tokens, usual = read(line)
@@ -60,10 +60,8 @@ def _sentences(lines: Iterable[str], reader: Reader) -> Iterator[Sequence[str]]:
         for at, (_, readings) in enumerate(tokens):
             if len(readings) > 1 and readings not in seen and len(seen) < _MOST_VARIED:
                 seen.add(readings)
-                before, after = (
-                    [word for token in side for word in token.readings[0]]
-                    for side in (tokens[max(at - 2, 0) : at], tokens[at + 1 : at + 3])
-                )
+                before = usual_words(tokens[max(at - 2, 0) : at])
+                after = usual_words(tokens[at + 1 : at + 3])
                 yield from ([*before, *other, *after] for other in readings[1:] if other)
 
 

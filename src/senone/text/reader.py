@@ -89,9 +89,6 @@ class Reader:
             dropped += Counter(shown) - Counter(plain)
         return tokens
 
-    def usual_words(self, text: str) -> list[str]:
-        return [word for token in self(text) for word in token.readings[0]]
-
     def closest_words(self, text: str, heard: str) -> list[str]:
         """`text`, with each token read as it was `heard`, if that is one of its ways."""
         found = f" {' '.join(map(fold, words_of(heard, self._known)))} "
@@ -200,6 +197,10 @@ def _special(language: str | None) -> regex.Pattern[str]:
     """Without a language, digits stay as they are written."""
     expression = f"(?P<expression>{expression_pattern(language)})|" if language else ""
     return regex.compile(expression + _OTHERS)
+
+
+def usual_words(tokens: Iterable[Token]) -> list[str]:
+    return [word for token in tokens for word in token.readings[0]]
 
 
 def letter_names(initialism: str) -> Reading:

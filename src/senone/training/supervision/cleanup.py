@@ -33,10 +33,10 @@ _POOR_FIT, _BAD_FIT = 0.4, 0.03
 def set_aside_suspects(split: Split, model: Model, workers: Workers) -> Split:
     if len(split.aligned) < _LEAST_CHECKED:
         return split
-    misfits = _misfits(recordings_of(split.aligned), AcousticModel(model), workers)
-    usual = np.median(misfits)
-    limit = max(usual + _SUSPECT * (1 - usual), np.quantile(misfits, 1 - _MOST_SUSPECTS))
-    return split._replace(mistranscribed=frozenset(np.flatnonzero(misfits > limit).tolist()))
+    ratios = _cost_ratios(recordings_of(split.aligned), AcousticModel(model), workers)
+    usual = np.median(ratios)
+    limit = max(usual + _SUSPECT * (1 - usual), np.quantile(ratios, 1 - _MOST_SUSPECTS))
+    return split._replace(mistranscribed=frozenset(np.flatnonzero(ratios > limit).tolist()))
 
 
 def drop_mistranscribed(split: Split, model: Model, skips: Skips, workers: Workers) -> Split:
@@ -44,9 +44,9 @@ def drop_mistranscribed(split: Split, model: Model, skips: Skips, workers: Worke
     if len(split.aligned) < _LEAST_CHECKED:
         return split
     recordings, acoustic_model = recordings_of(split.aligned), AcousticModel(model)
-    misfits = _misfits(recordings, acoustic_model, workers)
-    hard = float(np.quantile(misfits, _HARD_QUANTILE))
-    is_wrong = misfits > hard + max(_WRONG * (1 - hard), _LEAST_MARGIN)
+    ratios = _cost_ratios(recordings, acoustic_model, workers)
+    hard = float(np.quantile(ratios, _HARD_QUANTILE))
+    is_wrong = ratios > hard + max(_WRONG * (1 - hard), _LEAST_MARGIN)
     if hard < _SURE:
         is_wrong |= _has_wrong_word(recordings, acoustic_model, workers)
     wrong = np.flatnonzero(is_wrong).tolist()
@@ -56,17 +56,17 @@ def drop_mistranscribed(split: Split, model: Model, skips: Skips, workers: Worke
     return split._replace(mistranscribed=frozenset(wrong))
 
 
-def _misfits(recordings: Sequence[Recording], model: AcousticModel, workers: Workers) -> Floats:
+def _cost_ratios(recordings: Sequence[Recording], model: AcousticModel, workers: Workers) -> Floats:
     """Near 0 where the transcript fits, and near 1 where it fits no better than backwards."""
 
-    def misfit(recording: Recording) -> float:
+    def cost_ratio(recording: Recording) -> float:
         if not recording.words:
             return 0
         scores = list(model.scores(recording))
         by_chance = model.cost(backwards(recording.variants), scores)
         return model.cost(recording.variants, scores) / max(by_chance, 1e-9)
 
-    return np.array(workers.map(misfit, recordings, "Checking"), float)
+    return np.array(workers.map(cost_ratio, recordings, "Checking"), float)
 
 
 def _has_wrong_word(

@@ -18,7 +18,6 @@ import senone
 from senone.corpus import read_corpus
 from senone.corpus.validation import read_frames
 from senone.decoding.graph_cache import graph_of
-from senone.features import Normalizer
 from senone.network import stack_frames
 from senone.training.data.dataset import Recording
 from senone.training.distributed import Workers
@@ -38,7 +37,7 @@ def float_wer_and_zeros(trained, test, rounding):
     evaluation = Evaluation(recordings, model, graph_of(model), Workers(), twin)
     zeros = units = 0
     for recording in recordings:
-        features = Normalizer(model.front_end.shape).push(recording.frames)
+        features = model.front_end.normalizer().push(recording.frames)
         inputs = torch.tensor(stack_frames(features, network.stride)[None]).float()
         with torch.no_grad():
             _, hidden = twin(inputs, torch.ones(inputs.shape[:2], dtype=bool), rounding)

@@ -18,7 +18,6 @@ from msgspec.structs import replace
 
 import senone
 from senone.base.device import fastest_dtype
-from senone.features import Normalizer
 from senone.training.gmm.mfcc import Cepstra
 from senone.training.nnet.quantize import quantize
 from senone.training.nnet.rbm import RBM
@@ -114,7 +113,7 @@ class Studies:
             frames = np.concatenate(
                 [recording.read_frames() for recording in self.recordings[::30]]
             )
-            inputs = torch.tensor(Normalizer(model.front_end.shape).push(frames)[None]).float()
+            inputs = torch.tensor(model.front_end.normalizer().push(frames)[None]).float()
             with torch.no_grad():
                 _, hidden = twin.eval()(inputs, torch.ones(inputs.shape[:2], dtype=bool), settings)
             return {

@@ -1,7 +1,6 @@
-"""Trains the bundled models: scripts/make_english.py DATA english|english-tiny
+"""Trains the bundled models: scripts/make_english.py DATA MORE english|english-tiny
 
-DATA is laid out as benchmarks/common.py lists. `english` continues from a model of LibriSpeech's
-`train` alone, which is trained first unless --base names one. No coffee recording is read.
+docs/models.md lists what the two folders hold. No coffee recording is read, nor any `dev` set.
 """
 
 import argparse
@@ -15,15 +14,33 @@ import senone
 from senone.lm import Grams, NGram
 
 MODELS = Path(senone.__file__).parent / "model" / "bundled"
-NOISY = {
-    "augment.noise": 0.6,
-    "augment.reverberation": 0.3,
-    "augment.non_speech": 0.06,
-    "held_out": 0.03,
+SPEECH = ("librispeech/train", "librispeech/extra", "an4/train", "learners/train")
+MORE_SPEECH = ("english/librispeech", "english/common-voice", "english/words", "english/kathleen")
+MORE_NOISE = ("noise/sounds", "noise/rooms")
+AS_IN_A_HOME = {
+    "augment.noise": 0.5,
+    "augment.least_snr": 5,
+    "augment.reverberation": 0.25,
+    "augment.non_speech": 0.05,
+    "held_out": 0.05,
 }
+RECIPES = {"english": "default", "english-tiny": "tiny"}
 SETTINGS = {
-    "english": {"adapt.passes": 0.45, "adapt.learning_rate": 0.6},
-    "english-tiny": {"finetune.passes": 24, "finetune.batch_size": 3072},
+    "english": {
+        "network.width": 320,
+        "tree.senones": 1100,
+        "finetune.passes": 8,
+        "finetune.batch_size": 6144,
+        "finetune.learning_rate": 0.01,
+    },
+    "english-tiny": {
+        "finetune.passes": 22,
+        "finetune.batch_size": 4608,
+        "finetune.learning_rate": 0.008,
+        "finetune.sparsity": 0.07,
+        "augment.mixing": 0,
+        "augment.masking": 0.02,
+    },
 }
 NGRAMS = {"english": (20_000, 80_000), "english-tiny": (3_000, 10_000)}
 
@@ -40,8 +57,8 @@ def smaller(lm, words, bigrams):
     pairs, pair_costs = np.searchsorted(kept, pairs[chosen]), pair_costs[chosen]
     chance = np.maximum(chance[kept] / chance[kept].sum(), 1e-99)
     left = [
-        1 - np.bincount(pairs[:, 0], own, len(kept))
-        for own in (np.exp(-pair_costs), chance[pairs[:, 1]])
+        1 - np.bincount(pairs[:, 0], chances, len(kept))
+        for chances in (np.exp(-pair_costs), chance[pairs[:, 1]])
     ]
     backoffs = -np.log(np.maximum(left[0], 1e-4) / left[1])
     unigrams = Grams(np.arange(len(kept))[:, None], -np.log(chance), backoffs)
@@ -49,25 +66,26 @@ def smaller(lm, words, bigrams):
     return NGram(vocabulary, (unigrams, Grams(pairs, pair_costs, np.zeros(len(pairs)))))
 
 
+def manifests(folder, names):
+    return [folder / f"{name}.jsonl" for name in names]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("more", type=Path)
     parser.add_argument("name", choices=SETTINGS)
-    parser.add_argument("--base", type=Path)
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    data, name = options.data, options.name
-    corpora = [
-        data / own
-        for own in ("librispeech/train.jsonl", "librispeech/extra.jsonl", "an4/train.jsonl")
-    ]
-    text = {"lexicon": data / "english/cmudict.dict", "lm": data / "english/english.arpa.gz"}
-    if name == "english":
-        how = {"init": options.base or senone.train(corpora[0], **text)}
-    else:
-        how = {"recipe": "tiny", **text}
+    data, more, name = options.data, options.more, options.name
     model = senone.train(
-        corpora, noise=data / "noise", language="en", settings=NOISY | SETTINGS[name], **how
+        manifests(data, SPEECH) + manifests(more, MORE_SPEECH),
+        lexicon=data / "english/cmudict.dict",
+        lm=data / "english/english.arpa.gz",
+        noise=[data / "noise", *manifests(more, MORE_NOISE)],
+        language="en",
+        recipe=RECIPES[name],
+        settings=AS_IN_A_HOME | SETTINGS[name],
     )
     senone.save(
         dataclasses.replace(model, lm=smaller(model.lm, *NGRAMS[name])), MODELS / f"{name}.senone"

@@ -19,6 +19,7 @@ from senone.base.fixedpoint import Levels
 from senone.corpus import read_corpus
 from senone.decoding import decoder
 from senone.features import FeatureStream, FrontEnd
+from senone.features.normalize import EVERY_FRAME, USUAL_TRACKING
 from senone.graph.arcs import COST, LABEL, SENONE, TARGET
 from senone.network import Layer, Network, NetworkStream, Tap, pack, stack_frames
 from senone.search import Limits
@@ -149,7 +150,7 @@ def test_the_search_prunes_as_in_python_where_costs_are_negative(exported, tmp_p
         assert (cost, found) == decode(graph, Limits(beam, tokens, 4 * tokens), [scores])
 
 
-def random_model(model, rng):
+def random_model(model, tracking, rng):
     rate, bands = ((8000, 32), (16000, 40))[rng.integers(2)]
     stride, k, depth = int(rng.integers(2, 5)), int(rng.integers(1, 7)), rng.integers(1, 5)
     layers, width = [], bands * stride
@@ -170,7 +171,7 @@ def random_model(model, rng):
         width = units
     return dataclasses.replace(
         model,
-        front_end=FrontEnd(rate, rng.integers(-500, 500, bands).astype(np.int16)),
+        front_end=FrontEnd(rate, rng.integers(-500, 500, bands).astype(np.int16), tracking),
         network=Network(bands, stride, "clip", Levels("pow2", k), tuple(layers)),
     )
 
@@ -178,7 +179,7 @@ def random_model(model, rng):
 @pytest.mark.parametrize("seed", range(5))
 def test_random_models_on_extreme_audio(recognizer, spoken, tmp_path, seed):
     rng = np.random.default_rng(seed)
-    model = random_model(recognizer.model, rng)
+    model = random_model(recognizer.model, USUAL_TRACKING if seed % 3 else EVERY_FRAME, rng)
     senone.export(model, tmp_path, grammar=HOME)
     if seed % 2:
         header = tmp_path / "senone_internal.h"

@@ -89,3 +89,13 @@ def test_dc_offset_and_gain_change_nothing():
     expected = features_of([samples])
     np.testing.assert_array_equal(features_of([samples + 5000]), expected)
     np.testing.assert_array_equal(features_of([samples * 8]), expected)
+
+
+@pytest.mark.parametrize("earlier_gain", [0, 0.3, 8])
+def test_a_long_wait_changes_nothing_whatever_came_before_it(earlier_gain):
+    rng, said = np.random.default_rng(0), speech(16000) // 16
+    earlier = np.diff(said, prepend=0) * earlier_gain  # Through another microphone.
+    hiss = rng.integers(-9, 10, 16 * 16000 + len(said))
+    live = (np.r_[earlier, np.zeros(12 * 16000), said] + hiss).astype(np.int16)
+    alone = features_of([live[-len(said) - 4800 :]])[30:]
+    assert np.abs(features_of([live])[-len(alone) :] - alone).mean() < 0.5

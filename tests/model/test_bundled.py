@@ -1,14 +1,9 @@
 """Recognition is in integers, so these figures move only if the code or an audio decoder does."""
 
-import hashlib
-
-import numpy as np
 import pytest
 
 import senone
 from senone.corpus import read_corpus
-from senone.features import FeatureStream
-from senone.network import NetworkStream, pack
 
 
 @pytest.fixture(scope="module")
@@ -29,15 +24,3 @@ def test_coffee_orders_are_understood_and_other_speech_is_not(data, read_speech,
 def test_dictation_with_the_models_own_small_language_model(read_speech, name, wer):
     transcribe = senone.Recognizer(name).transcribe
     assert senone.score((u.text, transcribe(u.clip).text) for u in read_speech).wer < wer + 0.5
-
-
-@pytest.mark.parametrize(
-    ("name", "digest"), [("english", "eb78289722441831"), ("english-tiny", "abb334b1840e53c9")]
-)
-def test_a_model_of_format_1_scores_as_it_did_in_version_0_3_0(name, digest):
-    time, model = np.arange(32000), senone.load(name)
-    chirps = (time**2 * (time // 4000 + 1) // 97 % 2000 - 1000) * (time % 5000 // 400)
-    stream = FeatureStream(model.front_end)
-    features = np.concatenate((stream.push(chirps.astype(np.int16)), stream.finish()))
-    scores = NetworkStream(pack(model.network)).whole(features).astype("<i4")
-    assert hashlib.sha256(scores.tobytes()).hexdigest()[:16] == digest

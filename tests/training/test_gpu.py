@@ -38,7 +38,7 @@ def utterances(rng, count):
 def mmi(rng, gpu):
     sequences = [rng.integers(len(UNITS) - 1, size=12) for _ in range(3)]
     return MutualInformation(
-        UNITS, sequences, np.log(rng.dirichlet([5] * SENONES)), 3, 0.7, gpu=gpu
+        UNITS, sequences, np.log(rng.dirichlet([5] * SENONES)), 3, 0.7, 0.25, gpu=gpu, silence=[0]
     )
 
 

@@ -43,6 +43,15 @@ def each(job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | Sen
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def in_threads(job: Callable[[slice], R], count: int, threads: int) -> list[R]:
+    """Divide `count` like items evenly. The calling thread takes the first part."""
+    parts = max(min(threads, count), 1)
+    first, *others = (slice(count * n // parts, count * (n + 1) // parts) for n in range(parts))
+    with ThreadPoolExecutor(parts) as pool:
+        later = pool.map(job, others)
+        return [job(first), *later]
+
+
 def results(done: Iterable[tuple[T, R | SenoneError]]) -> Iterator[R]:
     """For a job that should not fail: a fault is raised."""
     for _, result in done:

@@ -159,6 +159,35 @@ def store_first(
 
 
 @emitted
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> tuple[Any, Emitter]:
+    """`left * right + addend` on floats, in one instruction where the CPU has it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return call(builder, f"llvm.fmuladd.v{left.lanes}f32", left.llvm, *arguments)
+
+    return left(left, right, addend), emit
+
+
+@emitted
+def dot(typing: Any, left: Any, right: Any, lanes: Any) -> tuple[Any, Emitter]:
+    """The sum of two float vectors' products, taken `lanes` at a time: a constant."""
+    part = VectorType(types.float32, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = part.llvm([-0.0] * part.lanes)
+        for first in range(0, left.lanes, part.lanes):
+            wanted = [*range(first, first + part.lanes)]
+            a, b = (shuffle(builder, vector, wanted) for vector in arguments[:2])
+            total = call(builder, f"llvm.fmuladd.v{part.lanes}f32", part.llvm, a, b, total)
+        name, zero = f"llvm.vector.reduce.fadd.v{part.lanes}f32", ir.FloatType()(-0.0)
+        result = call(builder, name, zero.type, zero, total)
+        result.fastmath.add("reassoc")
+        return result
+
+    return types.float32(left, right, lanes), emit
+
+
+@emitted
 def bit_length(typing: Any, vector: Any) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.ctlz.v{vector.lanes}i32"

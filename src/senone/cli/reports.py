@@ -67,7 +67,7 @@ def footprint_text(footprint: Footprint, folder: Path) -> str:
 
 
 def model_text(model: Model, path: Path) -> str:
-    from senone.model.file import FORMAT_VERSION
+    from senone.model.file import format_version
     from senone.network import INSTRUCTIONS
 
     network, source, decoding = model.network, model.provenance, model.decoding
@@ -78,7 +78,7 @@ def model_text(model: Model, path: Path) -> str:
         "float": "as floats",
     }
     rows = {
-        "file": f"{path}, {path.stat().st_size:,} bytes, format version {FORMAT_VERSION}",
+        "file": f"{path}, {path.stat().st_size:,} bytes, format version {format_version(path)}",
         "audio": f"{model.front_end.sample_rate} Hz, {network.bands} mel bands",
         "network": f"{'-'.join(map(str, network.widths))}, a step every {10 * network.stride} ms",
         "weights": f"{sum(layer.weights.size for layer in network.layers):,} in int8",

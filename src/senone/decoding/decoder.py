@@ -61,7 +61,7 @@ class Decoder:
                 max(states // 16, _TOKENS_PER_BRANCH * branches, _LEAST_TOKENS), Limits.tokens
             )
             self.limits = Limits(round(_GRAMMAR_BEAM * point), tokens, 4 * tokens)
-            self.rejection = Rejection.of(sensitivity, point, step_seconds)
+            self.rejection = Rejection.of(decoding.leeway, sensitivity, point, step_seconds)
         else:
             self.graph = compiled.graph.weigh(scale, decoding.word_penalty)
             self.limits = Limits(round(decoding.beam * scale))

@@ -8,13 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from senone.errors import SenoneError
+from senone.model.model import Leeway
 
 DEFAULT_SENSITIVITY = 0.5
-
-# At the default sensitivity, in points of the model's impostor cost. A rate is for a second.
-_SPEECH_RATE = 45.0
-_WORD_RATE, _WORD_SPARE = 55.0, 5.0
-_PAUSE_SPARE = 40.0
 
 
 class Rejection(NamedTuple):
@@ -23,17 +19,26 @@ class Rejection(NamedTuple):
     step_allowance: int  # For all the words, by the steps that sound like speech.
     word_allowance: int  # For any one word, by its own steps.
     word_spare: int
-    pause_spare: int  # For any one pause, which may hide speech.
+    pause_allowance: int  # For any one pause, which may hide speech.
+    pause_spare: int
 
     @staticmethod
-    def of(sensitivity: float, scores_per_point: float, step_seconds: float) -> "Rejection | None":
+    def of(
+        leeway: Leeway, sensitivity: float, scores_per_point: float, step_seconds: float
+    ) -> "Rejection | None":
         """The limits are in proportion to the odds of `sensitivity`, so at 1 there are none."""
         if not 0 <= sensitivity <= 1:
             raise SenoneError(f"The sensitivity {sensitivity} is out of range. Give 0 to 1.")
         if sensitivity == 1:
             return None
         scale = scores_per_point * (sensitivity / (1 - sensitivity)) ** 0.5
-        points = _SPEECH_RATE * step_seconds, _WORD_RATE * step_seconds, _WORD_SPARE, _PAUSE_SPARE
+        points = (
+            leeway.speech_rate * step_seconds,
+            leeway.word_rate * step_seconds,
+            leeway.word_spare,
+            leeway.pause_rate * step_seconds,
+            leeway.pause_spare,
+        )
         return Rejection(*(min(round(limit * scale), 1 << 30) for limit in points))
 
     def accepts(self, spans: Sequence[tuple[bool, int, int]], speech_steps: int) -> bool:
@@ -41,6 +46,10 @@ class Rejection(NamedTuple):
         total = sum(acoustic_cost for is_word, _, acoustic_cost in spans if is_word)
         return total <= self.step_allowance * speech_steps and all(
             acoustic_cost
-            <= (self.word_spare + self.word_allowance * steps if is_word else self.pause_spare)
+            <= (
+                self.word_spare + self.word_allowance * steps
+                if is_word
+                else self.pause_spare + self.pause_allowance * steps
+            )
             for is_word, steps, acoustic_cost in spans
         )

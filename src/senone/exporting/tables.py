@@ -47,10 +47,11 @@ def front_end(source: Source, model: Model) -> Sizes:
         **{name: getattr(tables, name) for name in ("TWIDDLE_BITS", "MEL_BITS")},
         **{name: getattr(spectrum, name) for name in ("LOG_BITS", "GAIN_BITS")},
         **{
-            name: own
-            for name, own in vars(normalize).items()
-            if name.isupper() and "LOG" not in name
+            name: value
+            for name, value in vars(normalize).items()
+            if name[0].isupper() and isinstance(value, int) and "LOG" not in name
         },
+        **{name.upper(): value for name, value in model.front_end.tracking._asdict().items()},
     }
 
 
@@ -177,7 +178,7 @@ def _grammar(source: Source, name: str, decoder: Decoder, kind: type) -> str:
         most_tokens=decoder.limits.tokens,
         most_traces=decoder.limits.traces,
         rejects=int(decoder.rejection is not None),
-        **(decoder.rejection or Rejection(0, 0, 0, 0))._asdict(),
+        **(decoder.rejection or Rejection(0, 0, 0, 0, 0))._asdict(),
     )
 
 

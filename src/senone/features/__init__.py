@@ -1,7 +1,7 @@
 """The integer, streaming front end: samples to log-mel frames to normalised features."""
 
 from senone.features.frontend import FeatureStream, FrontEnd
-from senone.features.normalize import FEATURE_CENTRE, MAX_FEATURE, Normalizer
+from senone.features.normalize import FEATURE_CENTRE, MAX_FEATURE
 from senone.features.spectrum import BANDS, FRAMES_PER_SECOND, LOG_ONE, LogMel, log_mel
 
 __all__ = [
@@ -13,6 +13,5 @@ __all__ = [
     "FeatureStream",
     "FrontEnd",
     "LogMel",
-    "Normalizer",
     "log_mel",
 ]

@@ -16,13 +16,14 @@ from senone.base.outputs import Outputs
 from senone.base.tensorfile import Tensors
 from senone.errors import SenoneError
 from senone.features import FrontEnd
+from senone.features.normalize import EVERY_FRAME, Tracking
 from senone.hmm.tree import Tree
 from senone.lexicon.lexicon import Lexicon
 from senone.lm import NGram
 from senone.model.model import Decoding, Model, Provenance
 from senone.network import Layer, Network, Tap
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".senone"
 _MAX_TEXT_BYTES = 1 << 30
 _BUNDLED = Path(__file__).parent / "bundled"
@@ -46,6 +47,7 @@ class _Header(_Versioned):
     decoding: Decoding
     provenance: Provenance
     language: str | None = None
+    tracking: Tracking = EVERY_FRAME  # Format 1 has none.
 
 
 def save(model: Model, path: PathLike) -> None:
@@ -68,6 +70,7 @@ def serialize(model: Model) -> tuple[bytes, Tensors]:
         model.decoding,
         model.provenance,
         model.language,
+        model.front_end.tracking,
     )
     tensors = {
         "front_end.shape": model.front_end.shape.astype(np.int16),
@@ -105,10 +108,10 @@ def load(name: PathLike) -> Model:
         with naming(path, "read"):
             text, tensors = tensorfile.read(path)
         version = msgspec.json.decode(text, type=_Versioned).format_version
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise SenoneError(
-                f"{path}: has format version {version}, and this senone reads {FORMAT_VERSION}. "
-                "Upgrade senone."
+                f"{path}: has format version {version}, and this senone reads up to "
+                f"{FORMAT_VERSION}. Upgrade senone."
             )
         return _assemble(msgspec.json.decode(text, type=_Header), tensors)
     except (ValueError, TypeError, LookupError, zlib.error) as error:
@@ -117,12 +120,18 @@ def load(name: PathLike) -> Model:
         ) from None
 
 
+def format_version(path: Path) -> int:
+    """Of a file that `load` accepts."""
+    return msgspec.json.decode(tensorfile.read(path)[0], type=_Versioned).format_version
+
+
 def as_model(source: Model | PathLike) -> Model:
     return source if isinstance(source, Model) else load(source)
 
 
 def _assemble(header: _Header, tensors: Tensors) -> Model:
-    front_end = FrontEnd(header.sample_rate, _fetch(tensors, "front_end.shape", np.int16))
+    shape = _fetch(tensors, "front_end.shape", np.int16)
+    front_end = FrontEnd(header.sample_rate, shape, header.tracking)
     layers = tuple(
         Layer(taps, **_restore(tensors, f"layer.{index}", _LAYER))
         for index, taps in enumerate(header.taps)

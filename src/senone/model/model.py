@@ -15,6 +15,21 @@ from senone.lm import NGram
 from senone.network import Network
 from senone.search.confidence import DEFAULT_WEIGHTS
 
+_Points = Annotated[float, msgspec.Meta(ge=0, le=1e4)]
+
+
+class Leeway(msgspec.Struct, frozen=True):
+    """The acoustic cost that a grammar's sentence may have, at the default sensitivity.
+
+    In points, and a rate is for a second. The defaults are those of models in format 1.
+    """
+
+    speech_rate: _Points = 45.0
+    word_rate: _Points = 55.0
+    word_spare: _Points = 5.0
+    pause_rate: _Points = 0.0
+    pause_spare: _Points = 40.0
+
 
 class Decoding(msgspec.Struct, frozen=True):
     """The beam and the penalty are in the language model's nats, before its weight."""
@@ -32,6 +47,7 @@ class Decoding(msgspec.Struct, frozen=True):
     impostor_cost: Annotated[float, msgspec.Meta(ge=1, le=1e5)] = msgspec.field(
         default=200.0, name="contrast"
     )
+    leeway: Leeway = Leeway()
 
     def scores_per_point(self, nats_per_score: float) -> float:
         return self.impostor_cost / 100 / nats_per_score

@@ -81,7 +81,7 @@ def train_candidate(
     tree = transfer.tree or build_tree(aligned, len(data.phones), recipe, run.group)
     run = run.depending_on(round_number, tree)
 
-    examples = Examples(aligned, tree, parts.front_end, recipe, data.noises)
+    examples = Examples(aligned, tree, parts.front_end, recipe, data.surroundings)
     tasks, targets = tasks_of(examples, split, recipe), examples.targets()
     (everything, *_) = tasks_of(examples, split, recipe, unlabelled=data.untranscribed)
     trunk = transfer.weights and transfer.weights.network

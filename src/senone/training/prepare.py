@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from senone.audio.pauses import cut_at_pauses, loudness
-from senone.base.arrays import Ints
 from senone.corpus import Utterance
 from senone.corpus.validation import Findings, Skips, Validation, read_frames
 from senone.errors import SenoneError
@@ -18,7 +17,7 @@ from senone.lexicon.pronouncer import Pronouncer
 from senone.lm import NGram
 from senone.text.reader import Token, confidences_of
 from senone.training.data.dataset import AlignedCorpus, Recording, contents_of, recordings_of
-from senone.training.data.noise import noise_bank
+from senone.training.data.noise import Surroundings, surroundings
 from senone.training.data.store import FrameStore
 from senone.training.distributed import Workers
 from senone.training.inputs import Inputs
@@ -40,14 +39,14 @@ class TrainingData(NamedTuple):
     untranscribed: Sequence[Recording]
     machine_labelled: Sequence[Recording]  # Only the confident.
     offered_seconds: float  # Of machine labels, confident or not.
-    noises: Sequence[Ints]
+    surroundings: Surroundings
     findings: Findings  # Later stages add what they leave out.
 
     def contents(self, aligned: AlignedCorpus) -> object:
         """All that a model can depend on, once the transcripts are `aligned`, for a fingerprint."""
         corpora = recordings_of(aligned), self.untranscribed, self.machine_labelled
         text = self.lexicon, self.lm, self.grammar, self.language
-        return [*map(contents_of, corpora)], [pair[1] for pair in aligned], self.noises, text
+        return [*map(contents_of, corpora)], [pair[1] for pair in aligned], self.surroundings, text
 
 
 def prepare(
@@ -66,7 +65,7 @@ def prepare(
             raise SenoneError("The transcripts hold no words. Write down what each recording says.")
         for index, line in enumerate(findings.lines(20)):
             _log.log(logging.INFO if index < 2 else logging.WARNING, "%s", line)
-    noises = noise_bank(rate, inputs.noise, run.rng)
+    to_mix_in = surroundings(rate, inputs.noise, run.rng)
     untranscribed = _read_untranscribed(inputs.untranscribed, rate, store, workers)
     machine_labelled: list[Recording] = []
     if confident := [
@@ -87,7 +86,7 @@ def prepare(
         untranscribed=untranscribed,
         machine_labelled=machine_labelled,
         offered_seconds=sum(_lengths(inputs.machine_labelled)),
-        noises=noises,
+        surroundings=to_mix_in,
         findings=findings,
     )
 

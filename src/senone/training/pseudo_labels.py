@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from senone.alignment.edges import widen_pauses
 from senone.decoding.decoder import Decoder
 from senone.decoding.graph_cache import graph_of
 from senone.features import FRAMES_PER_SECOND
@@ -106,5 +107,6 @@ def _admit(
         if np.mean(fits >= _LEAST_FIT) >= _LEAST_FITTING_SHARE:
             unsure = (fits == 0) | (np.array(recording.confidences) < settings.word)
             doubtful = np.where(words < 0, unwritten, unsure[words])
-            admitted.append((recording, alignment._replace(doubtful=doubtful)))
+            widened = widen_pauses(alignment, recording.read_frames())
+            admitted.append((recording, widened._replace(doubtful=doubtful)))
     return admitted

@@ -54,6 +54,7 @@ class NetworkSettings(_Section, frozen=True):
 class PretrainSettings(_Section, frozen=True):
     method: Literal["discriminative", "rbm", "rbm+discriminative", "none"] = "discriminative"
     passes: Passes = 1
+    hours: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
     learning_rate: Rate | Auto = "auto"
     batch_size: BatchSize | Auto = "auto"
 
@@ -71,6 +72,7 @@ class FinetuneSettings(_Section, frozen=True):
     until_movement: Share = 0.0
     objective: Literal["mmi", "cross_entropy"] = "mmi"
     boost: Annotated[float, Meta(ge=0, le=10)] | Auto = "auto"
+    smoothing: Annotated[float, Meta(ge=0, le=10)] = 0.25
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     learning_rate: Rate = 0.012
     schedule: Literal["linear", "constant"] = "linear"
@@ -101,9 +103,11 @@ class QuantizeSettings(_Section, frozen=True):
 class AugmentSettings(_Section, frozen=True):
     tempo: Annotated[float, Meta(ge=0, le=0.5)] = 0.15
     warp: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
-    masking: Share = 0.05
-    mixing: Annotated[float, Meta(ge=0, le=0.5)] = 0.3
+    masking: Share | Auto = "auto"
+    mixing: Annotated[float, Meta(ge=0, le=0.5)] | Auto = "auto"
     noise: Share = 0.3
+    least_snr: Annotated[float, Meta(ge=-10, le=40)] = 10.0
+    talkers: Share = 0.15
     reverberation: Share = 0.15
     channel: Share = 0.5
     edges: Share = 0.3
@@ -119,6 +123,7 @@ class MultitaskSettings(_Section, frozen=True):
     method: Literal["heads", "pooled"] = "pooled"
     private_layers: Annotated[int, Meta(ge=0, lt=MAX_LAYERS)] = 0
     weight: Annotated[float, Meta(gt=0, le=100)] = 1.0
+    merge_share: Share | Auto = "auto"
     output: Literal["merge", "discard"] = "merge"
     rounds: Annotated[int, Meta(ge=0, le=20)] = 2
 
@@ -162,6 +167,12 @@ class Recipe(_Section, frozen=True):
             boost=round(min(max(finetune.passes - 30, 0) / 60, 1.5), 3),
             sparsity=round(min(max(finetune.passes / 600, 0.1), 0.2), 3),
         )
+        repetition = min(max(int(finetune.passes) - 15, 0) / 30, 1)  # These do so too.
+        augment = _fill(
+            self.augment,
+            mixing=round(0.3 * repetition, 3),
+            masking=round(0.02 + 0.03 * repetition, 3),
+        )
         network = _fill(
             self.network,
             width=max(64 * round(min(2.9 * hours**0.3, 12)), self.network.least_width),
@@ -174,6 +185,7 @@ class Recipe(_Section, frozen=True):
             network=network,
             pretrain=_fill(self.pretrain, learning_rate=rate, batch_size=size),
             finetune=finetune,
+            augment=augment,
         )
 
     def inheriting(self, earlier: Mapping[str, Any], with_tree: bool) -> "Recipe":

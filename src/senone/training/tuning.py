@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from senone.base.arrays import Bools, Floats, Ints
 from senone.decoding.decoder import Decoder
 from senone.decoding.endpoint import DEFAULT_PAUSE, Endpointing
-from senone.features import Normalizer
 from senone.graph.compile import DecodingGraph
 from senone.graph.transcript import backwards
 from senone.model.model import Decoding, HeldOut, Model
@@ -105,7 +104,7 @@ class Evaluation:
 
 def _twin_scores(twin: FloatNetwork, model: Model, recording: Recording) -> Ints:
     """In the units of the integer network's scores."""
-    nats = twin.scores(Normalizer(model.front_end.shape).push(recording.read_frames()))
+    nats = twin.scores(model.front_end.normalizer().push(recording.read_frames()))
     scores: Ints = np.rint(nats / model.network.nats_per_score).astype(np.int32)
     return scores
 

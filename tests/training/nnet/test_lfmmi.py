@@ -65,10 +65,23 @@ def test_value_and_gradient_equal_a_sum_over_every_path(boost, smoothing, rows, 
         numerator = log_numerator(row)
         (posteriors,) = torch.autograd.grad(numerator, row, retain_graph=True)
         expected = expected + log_denominator(row - boost * posteriors) - numerator
-        smoothed = smoothed - (posteriors * (row + torch.tensor(LOG_PRIORS)).log_softmax(1)).sum()
+        smoothed = (
+            smoothed
+            - (row + torch.tensor(LOG_PRIORS)).log_softmax(1)[range(STEPS), [0, 1, 2, 2, 3]].sum()
+        )
     assert value.item() == pytest.approx(expected.item(), abs=1e-3)
     (expected_gradient,) = torch.autograd.grad((expected + smoothing * smoothed) * 2, scores)
     np.testing.assert_allclose(gradient, expected_gradient, atol=1e-4)
+
+
+@both_forms
+def test_the_edges_of_a_pause_stay_where_they_were_aligned(gpu):
+    batch = batch_of([(0, 1), (0, 0), (2, 1), (1, 1), (1, 0)])
+    scores = torch.randn(1, STEPS, 5, generator=torch.Generator().manual_seed(0))
+    value = MutualInformation(UNITS, SEQUENCES, LOG_PRIORS, 4, 0, 0, gpu, [0])(scores, batch)
+    paths = torch.tensor([[0, 1, 2, 2, 3], [0, 1, 2, 4, 2]])
+    numerator = scores[0, torch.arange(STEPS), paths].sum(dim=1).logsumexp(0)
+    assert value.item() == pytest.approx(float(log_denominator(scores[0]) - numerator), abs=1e-3)
 
 
 @both_forms

@@ -100,7 +100,7 @@ def test_no_loss_counts_an_unsure_step():
     table, priors = np.arange(LABELS).repeat(2).reshape(-1, 2), np.full(LABELS, -np.log(LABELS))
     for loss in (
         cross_entropy(priors),
-        MutualInformation(table, [np.arange(LABELS)], priors, 3, 0),
+        MutualInformation(table, [np.arange(LABELS)], priors, 3, 0, 0.25),
     ):
         scores = torch.randn(1, units.size, LABELS, requires_grad=True)
         loss(scores, batch).backward()

@@ -112,25 +112,47 @@ static int32_t logarithm(int32_t value)
 }
 
 /* Shifting by this stands for dividing by `count`. */
-static int32_t divisor(int32_t count) { return smaller(bit_length(count) - 1, SENONE_SLOWEST_SHIFT); }
+static int32_t divisor(int32_t count, int32_t most) { return smaller(bit_length(count) - 1, most); }
+
+/* Moves the floor and the level. Returns whether the frame counts as evidence of the voice. */
+static int follow(senone_front_end *self, int32_t loudness)
+{
+    int counts;
+    if (self->evidence < 0) self->evidence = 0, self->level = self->floor = loudness;
+    self->floor += smaller((loudness - self->floor) >> SENONE_FLOOR_SHIFT, SENONE_FLOOR_RISE);
+    self->floor = larger(self->floor, self->level - SENONE_DEPTH);
+    counts = loudness > larger(self->floor + SENONE_OVER_FLOOR, self->level - SENONE_UNDER_LEVEL);
+    if (counts) {
+        self->evidence = smaller(self->evidence + 1, SENONE_MOST_EVIDENCE);
+        self->level += larger(loudness - self->level, -SENONE_DEPTH) >>
+                       divisor(self->evidence + SENONE_LEVEL_INERTIA, SENONE_LEVEL_SHIFT);
+    } else {
+        self->evidence = larger(self->evidence - 1, 0);
+        self->level -= self->evidence ? SENONE_LEVEL_FALL : SENONE_LEVEL_RETURN;
+    }
+    self->level = larger(self->level, loudness - SENONE_HEADROOM);
+    self->level = larger(self->level, self->floor + SENONE_CLEARANCE);
+    return counts;
+}
 
 static void normalize(senone_front_end *self, const int32_t *frame, uint8_t *features)
 {
     int32_t loudness = 0, band, shift;
+    int counts;
     for (band = 0; band < 1 << SENONE_LEVEL_BITS; band++)
         loudness += up(frame[band], SENONE_EXTRA_BITS) - self->shape[band];
     loudness >>= SENONE_LEVEL_BITS;
-    if (!self->seen) self->level = loudness;
-    self->seen = smaller(self->seen + 1, 1 << SENONE_SLOWEST_SHIFT);
-    shift = divisor(self->seen + SENONE_LEVEL_INERTIA);
-    self->level += larger(loudness - self->level, -SENONE_HEADROOM) >> shift;
-    self->level = larger(self->level, loudness - SENONE_HEADROOM);
-    shift = divisor(self->seen + SENONE_SHAPE_INERTIA);
+    counts = follow(self, loudness);
+    shift = divisor(self->evidence + SENONE_SHAPE_INERTIA, SENONE_SHAPE_SHIFT);
     for (band = 0; band < SENONE_BANDS; band++) {
-        const int32_t excess = up(frame[band], SENONE_EXTRA_BITS) - self->shape[band];
+        int32_t *const shape = self->shape + band;
+        const int32_t excess = up(frame[band], SENONE_EXTRA_BITS) - *shape;
         const int32_t steps = (excess - self->level + (1 << (SENONE_STEP_BITS - 1))) >> SENONE_STEP_BITS;
         features[band] = (uint8_t)smaller(larger(steps + SENONE_FEATURE_CENTRE, 0), SENONE_MAX_FEATURE);
-        self->shape[band] += (excess - loudness) >> shift;
+        if (counts)
+            *shape += (excess - loudness) >> shift;
+        else if (!self->evidence)
+            *shape += (up(senone_shape[band], SENONE_EXTRA_BITS) - *shape) >> SENONE_RETURN_SHIFT;
     }
 }
 
@@ -138,7 +160,7 @@ void senone_front_end_start(senone_front_end *self)
 {
     int band;
     self->held = 0;
-    self->seen = self->level = 0;
+    self->evidence = -1;
     for (band = 0; band < SENONE_BANDS; band++)
         self->shape[band] = up(senone_shape[band], SENONE_EXTRA_BITS);
 }

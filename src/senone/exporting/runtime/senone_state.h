@@ -8,7 +8,7 @@ typedef struct {
     int32_t data[SENONE_WINDOW]; /* Complex numbers, as pairs. */
     int32_t energies[SENONE_BANDS + 2];
     int32_t shape[SENONE_BANDS];
-    int32_t level, seen;
+    int32_t level, floor, evidence;
 } senone_front_end;
 
 typedef struct {

@@ -84,6 +84,12 @@ def speech_level(frames: Ints | Floats) -> float:
     return float(levels[len(levels) * 9 // 10])
 
 
+def peak_level(frames: Ints | Floats) -> float:
+    """As `speech_level`, for a sound that may be brief: the mean of its loudest frames."""
+    levels = np.sort(frames.mean(axis=1))
+    return float(levels[-max(len(levels) // 10, 10) :].mean())
+
+
 def speech_shape(recordings: Iterable[Recording]) -> Floats:
     """The mean of the frames within 18 dB of their recording's speech level, less its own level."""
     total, count = np.zeros(1), 0

@@ -17,6 +17,7 @@ from senone.training.data.augment import Augmenter, Labelled
 from senone.training.data.batches import GAP, UNSURE, Example
 from senone.training.data.dataset import AlignedCorpus, Recording
 from senone.training.data.loader import ExampleSet
+from senone.training.data.noise import Surroundings
 from senone.training.data.split import Split
 from senone.training.data.store import Frames
 from senone.training.recipe import Recipe
@@ -30,6 +31,7 @@ class Targets(NamedTuple):
     log_priors: Floats
     units: Ints  # The (entry, loop) senones of each distinct HMM state.
     sequences: Sequence[Ints]  # The units of each utterance.
+    silence: Sequence[int] = ()  # The units of a pause.
 
 
 class _Source(NamedTuple):
@@ -49,7 +51,7 @@ class Examples:
         tree: Tree,
         front_end: FrontEnd,
         recipe: Recipe,
-        noises: Sequence[Ints],
+        surroundings: Surroundings,
     ) -> None:
         stride, settings = recipe.network.stride, recipe.augment
         topology = topology_for(stride)
@@ -69,7 +71,8 @@ class Examples:
             if alignment.doubtful is not None:
                 units = np.where(alignment.doubtful.repeat(len(topology)), GAP, units)
             self._sources.append(_Source(recording.frames, state_starts, units))
-        self._augmenter = partial(Augmenter, settings, front_end, noises, silence)
+        self._augmenter = partial(Augmenter, settings, front_end, surroundings, silence)
+        self._silence = silence.tolist()
         self._non_speech = settings.non_speech
         self._senones = tree.senone_count
         self._stride = stride
@@ -104,7 +107,7 @@ class Examples:
         for source in self._sources:
             labels = self._label(source)[0]
             counts += np.bincount(labels[labels >= 0], minlength=self._senones)
-        return Targets(np.log(counts / counts.sum()), self._units, self._sequences)
+        return Targets(np.log(counts / counts.sum()), self._units, self._sequences, self._silence)
 
     def _in_steps(self, source: Labelled) -> Example:
         labels, units = self._label(source)

@@ -43,6 +43,15 @@ class ExampleSet(NamedTuple):
             self.steps * times,
         )
 
+    def part(self, steps: int, rng: np.random.Generator) -> "ExampleSet":
+        """Utterances at random, with about so many `steps`, or all of them if they have fewer."""
+        if self.steps <= steps:
+            return self
+        chosen = rng.permutation(self.utterances)[: -(-self.utterances * steps // self.steps)]
+        return ExampleSet(
+            lambda numbers, rng: self.examples(chosen[numbers], rng), len(chosen), steps
+        )
+
     def sample(self, count: int, rng: np.random.Generator) -> list[Example]:
         numbers = rng.permutation(self.utterances)[:count]
         return list(self.examples(numbers, np.random.default_rng(new_seed(rng))))

@@ -46,7 +46,9 @@ def objective(
             targets.log_priors,
             stride=recipe.network.stride,
             boost=float(recipe.finetune.boost),
+            smoothing=recipe.finetune.smoothing,
             gpu=run.device if run.device.type == "cuda" else None,
+            silence=targets.silence,
         )
     if not anchor:
         return loss

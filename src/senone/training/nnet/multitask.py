@@ -77,7 +77,8 @@ class TwoTasks(nn.Module):
         )
         for depth, (layer, other) in enumerate(hidden):
             _widen(layer, other, reads_halves=depth > 0)
-        share = self.settings.weight / (1 + self.settings.weight)
+        if (share := self.settings.merge_share) == "auto":
+            share = self.settings.weight / (1 + self.settings.weight)
         weights = (1 - share) * head.weight, share * machine_head.weight
         head.weight = nn.Parameter(torch.cat(weights, 1) if hidden else weights[0] + weights[1])
         assert head.bias is not None

@@ -12,6 +12,7 @@ from senone.base.arrays import Floats, Ints
 from senone.base.fixedpoint import MAX_WEIGHT, Levels
 from senone.network import stack_frames
 from senone.training.nnet.curvature import best_deviation, weight_deviation
+from senone.training.nnet.sparse import pays_to_skip_zeros, sparse_product
 from senone.training.recipe import NetworkSettings, QuantizeSettings
 
 _CLIP_GAIN = 0.4  # Of a normalised net input at first: few units then pass the top of the clip.
@@ -33,10 +34,15 @@ class Affine(nn.Module):
         self.bias = None if normalize else nn.Parameter(torch.zeros(units))
         self.norm = nn.BatchNorm1d(units, momentum=0.03) if normalize else None
 
-    def forward(self, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(
+        self, inputs: Tensor, weight: Tensor, bias: Tensor | None, is_sparse: bool = False
+    ) -> Tensor:
         """`inputs` has shape (rows, steps, width), and may have been spliced already."""
         weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
-        if inputs.shape[2] == weight.shape[1] or (inputs.is_cpu and _CONVOLVES_SLOWLY):
+        if is_sparse:
+            net = sparse_product(inputs, weight, self.context)
+            net = net if bias is None else net.add_(bias)
+        elif inputs.shape[2] == weight.shape[1] or (inputs.is_cpu and _CONVOLVES_SLOWLY):
             net = functional.linear(self.splice(inputs), weight, bias)
         else:  # With channels last, a convolution splices without copying.
             image = inputs.unsqueeze(1).permute(0, 3, 1, 2)
@@ -185,7 +191,9 @@ class FloatNetwork(nn.Module):
         weight = self.raw_weight(layer)
         if rounding:
             weight = _round_weights(weight, self.scales_rows(layer, rounding))
-        net: Tensor = layer(inputs, weight, self.raw_bias(layer, weight))
+        is_clipped = self.settings.activation == "clip" and layer is not self.layers[0]
+        is_sparse = is_clipped and pays_to_skip_zeros(inputs)
+        net: Tensor = layer(inputs, weight, self.raw_bias(layer, weight), is_sparse)
         return net
 
     def scales_rows(self, layer: Affine, rounding: QuantizeSettings) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
+from senone.features import FRAMES_PER_SECOND
 from senone.training.data.loader import ExampleSet, feed, new_seed
 from senone.training.nnet.loop import Loss, Trainer, check_finite
 from senone.training.nnet.network import Affine, FloatNetwork
@@ -60,12 +62,13 @@ def pretrain(
         for layer in stack:
             network.grow(*sample, layer)
         return history
+    most_steps = math.ceil(recipe.pretrain.hours * 3600 * FRAMES_PER_SECOND / recipe.network.stride)
     for layer in run.track(stack, "Pretraining", depth):
         network.grow(*sample, layer)
         trainer, layers = Trainer(network, loss, settings, run.rng, run.group), len(network.hidden)
 
         def step(_: object, trainer: Trainer = trainer) -> float:
-            return trainer.run_pass(labelled)
+            return trainer.run_pass(labelled.part(most_steps, run.rng))
 
         losses = run.checkpoints.repeat(
             f"Growth {layers}", recipe.pretrain.passes, step, run.rng, trainer.parts

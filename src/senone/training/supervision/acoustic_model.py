@@ -6,7 +6,6 @@ import numpy as np
 
 from senone.alignment.forced import Acoustics, ForcedAlignment, force_align
 from senone.base.arrays import Ints
-from senone.features import Normalizer
 from senone.graph.expand import expand
 from senone.graph.transcript import Entry, transcript_graph
 from senone.model.model import Model
@@ -23,7 +22,7 @@ class AcousticModel:
 
     def __init__(self, model: Model) -> None:
         network = model.network
-        self._shape = model.front_end.shape
+        self._front_end = model.front_end
         self._nats_per_score = network.nats_per_score
         self._program = pack(network)
         self._acoustics = Acoustics.of(
@@ -32,7 +31,7 @@ class AcousticModel:
 
     def scores(self, recording: Recording) -> Iterator[Ints]:
         """In blocks of shape (steps, senones)."""
-        normalizer, stream = Normalizer(self._shape), NetworkStream(self._program)
+        normalizer, stream = self._front_end.normalizer(), NetworkStream(self._program)
         for start in range(0, len(recording.frames), _BLOCK_FRAMES):
             frames = np.asarray(recording.frames[start : start + _BLOCK_FRAMES])
             yield stream.push(normalizer.push(frames))

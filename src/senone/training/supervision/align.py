@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from senone.alignment.edges import widen_pauses
 from senone.corpus.validation import Skips
 from senone.hmm.alignment import Alignment
 from senone.model.model import Model
@@ -30,7 +31,11 @@ def align(data: TrainingData, aligner: Model | None, run: Run) -> AlignedCorpus:
         if not alignment:
             skips.add("that do not fit their text", recording.name)
     skips.report()
-    return [(recording, alignment) for recording, alignment in pairs if alignment]
+    return [
+        (recording, widen_pauses(alignment, recording.read_frames()))
+        for recording, alignment in pairs
+        if alignment
+    ]
 
 
 def _with_model(

@@ -9,10 +9,11 @@ import numpy as np
 
 from senone.base.arrays import Floats, Ints
 from senone.base.jit import inline, kernel
-from senone.base.simd import Vector, load, splat, store
+from senone.base.simd import Vector, load, multiply_add, splat, store
 
 LANES = 16
 LEAK = 0.05  # The chance of a jump to any unit, which keeps every path possible.
+_MOST_PAIRS = 16_000  # Rarer ones are left to the leak.
 
 Sparse = tuple[Ints, Ints, Floats]  # Where rows start; LANES times each column; values.
 Bigram = tuple[Floats, Sparse, Sparse]
@@ -24,6 +25,8 @@ def unit_bigram(sequences: Sequence[Ints], count: int) -> Bigram:
     codes, times = np.unique(codes, return_counts=True)
     before, after = np.divmod(codes, count)
     chances = (times / np.bincount(before, times, count)[before]).astype(np.float32)
+    kept = np.sort(np.argsort(-times, kind="stable")[:_MOST_PAIRS])
+    before, after, chances = before[kept], after[kept], chances[kept]
     unigram = np.bincount(np.concatenate(sequences), minlength=count) + 1
     return (
         (unigram / unigram.sum()).astype(np.float32),
@@ -42,7 +45,9 @@ def _sparse_rows(rows: Ints, columns: Ints, values: Floats, count: int) -> Spars
 def _row_product(matrix: Sparse, row: int, vectors: Floats, at: int, total: Vector) -> Vector:
     firsts, offsets, values = matrix
     for entry in range(np.uintp(firsts[row]), np.uintp(firsts[row + 1])):
-        total = total + load(vectors, at + offsets[entry], LANES) * values[entry]
+        total = multiply_add(
+            load(vectors, at + offsets[entry], LANES), splat(values[entry], LANES), total
+        )
     return total
 
 
@@ -74,11 +79,14 @@ def add_denominator(
     into: Sparse,
     onward: Sparse,
     slopes: Floats,
+    forward: Floats,
 ) -> Floats:
-    """Add the senones' posteriors to `slopes`. Returns each step's factor of the total."""
+    """Add the senones' posteriors to `slopes`. Returns each step's factor of the total.
+
+    `forward` is room for (steps + 1, units, LANES) values.
+    """
     steps, senones, _ = likelihoods.shape
     size = len(units) * LANES
-    forward = np.empty((steps + 1) * size, np.float32)
     totals = np.empty((steps, LANES), np.float32)
     for unit in range(len(units)):
         store(forward, unit * LANES, splat(unigram[unit], LANES))

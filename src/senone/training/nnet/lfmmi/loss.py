@@ -25,14 +25,15 @@ from senone.training.nnet.lfmmi.gpu import Denominator, numerator_posteriors
 from senone.training.nnet.lfmmi.numerator import Lattice, subtract_numerator
 
 _FLOOR = -25.0  # Nats below the best senone. Lower products would be denormal, and slow.
-_TOLERANCE_FRAMES = 6
+_TOLERANCE_FRAMES = 3
 
 
 class MutualInformation:
-    """A loss: MMI, plus `smoothing` times the cross-entropy to the numerator's posteriors.
+    """A loss: MMI, plus `smoothing` times the cross-entropy to the aligned senones.
 
     `units` holds each unit's (entry, loop) senones, and `sequences` each utterance's units. The
     right senones are marked down by `boost` nats in the denominator, so they must win by a margin.
+    `silence` is the units of a pause.
     """
 
     def __init__(
@@ -42,16 +43,25 @@ class MutualInformation:
         log_priors: Floats,
         stride: int,
         boost: float,
-        smoothing: float = 0.1,
+        smoothing: float,
         gpu: torch.device | None = None,
+        silence: Sequence[int] = (),
     ) -> None:
         self._units = units.astype(np.int64)
-        self._bigram = unit_bigram(sequences, len(units))
+        # Sorted by how often they occur, neighbours have about as many arcs, which a CPU foresees.
+        order = np.argsort(
+            -np.bincount(np.concatenate(sequences), minlength=len(units)), stable=True
+        )
+        ranks = np.argsort(order)
+        self._bigram = unit_bigram([ranks[sequence] for sequence in sequences], len(units))
+        self._sorted_units = self._units[order]
         self._priors = np.exp(log_priors).astype(np.float32)
-        self._tolerance = _TOLERANCE_FRAMES // stride
+        self._tolerance = max(_TOLERANCE_FRAMES // stride, 1)
+        self._pauses = np.isin(np.arange(len(units)), silence)
+        self._forward: Floats = np.empty(0)
         self._boost = boost
         self._smoothing = smoothing
-        self._gpu_denominator = gpu and Denominator(self._units, self._bigram, gpu)
+        self._gpu_denominator = gpu and Denominator(self._sorted_units, self._bigram, gpu)
 
     def __call__(self, scores: Tensor, batch: Example) -> Tensor:
         """The MMI term summed over (rows, steps, senones) `scores`, with both terms' gradient."""
@@ -75,12 +85,20 @@ class MutualInformation:
         likelihoods = _likelihoods(scores).permute(1, 2, 0).contiguous().masked_fill_(gaps, 1)
         slopes = likelihoods * to_device(self._priors[:, None], scores.device)
         slopes *= self._smoothing / slopes.sum(dim=1, keepdim=True)
-        lattice = Lattice.of(self._units, labels, units, self._tolerance)
+        lattice = Lattice.of(self._units, labels, units, self._tolerance, self._pauses)
         right, numerator = numerator_posteriors(likelihoods, lattice)
         right.masked_fill_(gaps, 0)
         rivals, denominator = self._gpu_denominator(likelihoods * torch.exp(-self._boost * right))
-        slopes.add_(rivals).sub_(right, alpha=1 + self._smoothing).masked_fill_(gaps, 0)
+        aligned = to_device(np.maximum(labels, 0, dtype=np.int64), scores.device).T[:, None]
+        slopes.scatter_add_(1, aligned, slopes.new_full(aligned.shape, -self._smoothing))
+        slopes.add_(rivals).sub_(right).masked_fill_(gaps, 0)
         return denominator - numerator, torch.empty_like(scores).copy_(slopes.permute(2, 0, 1))
+
+    def _room(self, steps: int) -> Floats:
+        """Kept between batches: the system would take as long to map it as the sums take."""
+        if len(self._forward) <= steps:
+            self._forward = torch.empty(steps + 1, len(self._units), LANES).numpy()
+        return self._forward
 
     def _group(self, scores: Tensor, labels: Ints, units: Ints, gradient: Tensor) -> float:
         rows, steps, senones = scores.shape
@@ -91,10 +109,13 @@ class MutualInformation:
         likelihoods[gap_steps, :, gap_rows] = 1
         slopes = np.empty_like(likelihoods)
         set_to_softmax(likelihoods, self._priors, self._smoothing, slopes)
-        lattice = Lattice.of(self._units, labels, units, self._tolerance)
-        weights = 1.0 + self._smoothing, float(self._boost)
-        numerator = subtract_numerator(likelihoods, lattice, units, *weights, slopes)
-        factors = add_denominator(likelihoods, self._units, *self._bigram, slopes)
+        lattice = Lattice.of(self._units, labels, units, self._tolerance, self._pauses)
+        known_rows, known_steps = np.nonzero(labels >= 0)
+        slopes[known_steps, labels[known_rows, known_steps], known_rows] -= self._smoothing
+        numerator = subtract_numerator(likelihoods, lattice, units, float(self._boost), slopes)
+        factors = add_denominator(
+            likelihoods, self._sorted_units, *self._bigram, slopes, self._room(steps)
+        )
         slopes[gap_steps, :, gap_rows] = 0
         gradient.copy_(torch.from_numpy(slopes).flatten(0, 1)[:, :rows].T.view(scores.shape))
         return float(np.log(factors[:, :rows]).sum() - numerator)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.base.arrays import Floats, Ints
+from senone.base.arrays import Bools, Floats, Ints
 from senone.base.jit import inline, kernel
 from senone.training.data.batches import GAP
 
@@ -18,10 +18,12 @@ class Lattice(NamedTuple):
     inside: Ints  # (rows,): 1 if the row starts within its first segment, 0 if just before.
 
     @staticmethod
-    def of(table: Ints, labels: Ints, units: Ints, tolerance: int) -> "Lattice":
+    def of(table: Ints, labels: Ints, units: Ints, tolerance: int, pauses: Bools) -> "Lattice":
+        """`pauses` says which units of the `table` are those of silence."""
         senones = np.zeros((*labels.shape, 2), np.int64)
         lowest, highest = np.empty((2, *labels.shape), np.int64)
-        _fill(table, labels, units, tolerance, senones, lowest, highest)
+        kinds = np.where(units == GAP, GAP, pauses[units])
+        _fill(table, labels, units, kinds, tolerance, senones, lowest, highest)
         return Lattice(
             senones, lowest, highest, (labels[:, 0] != senones[:, 0, 0]).astype(np.int64)
         )
@@ -29,12 +31,19 @@ class Lattice(NamedTuple):
 
 @kernel
 def _fill(
-    table: Ints, labels: Ints, units: Ints, tolerance: int, senones: Ints, low: Ints, high: Ints
+    table: Ints,
+    labels: Ints,
+    units: Ints,
+    kinds: Ints,
+    tolerance: int,
+    senones: Ints,
+    low: Ints,
+    high: Ints,
 ) -> None:
     segment_at = np.empty(labels.shape[1], np.int64)
     for row in range(len(labels)):
         _segment(table, labels[row], units[row], segment_at, senones[row])
-        _windows(units[row], segment_at, tolerance, low[row], high[row])
+        _windows(kinds[row], segment_at, tolerance, low[row], high[row])
 
 
 @kernel
@@ -42,11 +51,10 @@ def subtract_numerator(
     likelihoods: Floats,
     lattice: tuple[Ints, Ints, Ints, Ints],
     units: Ints,
-    weight: float,
     boost: float,
     slopes: Floats,
 ) -> float:
-    """Take `weight` times the posteriors from `slopes`, and `boost` times them from the logs of
+    """Take the posteriors from `slopes`, and `boost` times them from the logs of
     the `likelihoods`. Both have shape (steps, senones, rows). Returns the rows' log total."""
     steps = units.shape[1]
     forward, totals = np.empty((steps + 1, steps + 1)), np.empty(steps)
@@ -81,7 +89,7 @@ def subtract_numerator(
                     right[count], shares[count] = senone, forward[step, s + part] * rest
                     count += 1
             for index in range(count if units[row, step] != GAP else 0):
-                slopes[step, right[index], row] -= weight * shares[index]
+                slopes[step, right[index], row] -= shares[index]
                 likelihoods[step, right[index], row] *= np.exp(-boost * shares[index])
     return log_total
 
@@ -100,13 +108,16 @@ def _segment(table: Ints, labels: Ints, units: Ints, segment_at: Ints, senones: 
 
 
 @inline
-def _windows(units: Ints, segment_at: Ints, tolerance: int, lowest: Ints, highest: Ints) -> None:
-    """The segments allowed at each step. Boundaries with a gap do not move."""
-    for step in range(len(units)):
+def _windows(kinds: Ints, segment_at: Ints, tolerance: int, lowest: Ints, highest: Ints) -> None:
+    """The segments allowed at each step. Boundaries between speech, pauses and gaps do not move.
+
+    If they could, words would spread into the pauses around them, which costs the loss nothing.
+    """
+    for step, kind in enumerate(kinds):
         low = high = step
-        if units[step] != GAP:
-            while low > max(0, step - tolerance) and units[low - 1] != GAP:
+        if kind != GAP:
+            while low > max(0, step - tolerance) and kinds[low - 1] == kind:
                 low -= 1
-            while high < min(len(units) - 1, step + tolerance) and units[high + 1] != GAP:
+            while high < min(len(kinds) - 1, step + tolerance) and kinds[high + 1] == kind:
                 high += 1
         lowest[step], highest[step] = segment_at[low], segment_at[high]

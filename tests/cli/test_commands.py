@@ -27,6 +27,17 @@ def test_the_demo_gives_the_same_model_as_the_api_with_the_same_seed(model_path,
     assert (tmp_path / "demo.senone").read_bytes() == model_path.read_bytes()
 
 
+def test_one_recording_is_transcribed_without_the_code_for_corpora_or_scoring(model_path):
+    command = ["-X", "importtime", "-m", "senone", "transcribe", model_path]
+    audio = SAMPLE / "audio" / "m1.opus"
+    done = subprocess.run([sys.executable, *command, audio], capture_output=True, text=True)
+    assert done.stdout.strip()
+    assert "senone.decoding.stream" in done.stderr
+    assert not [
+        name for name in ("corpus.folder", "corpus.lists", "rapidfuzz") if name in done.stderr
+    ]
+
+
 def test_transcribe_prints_a_line_for_each_input_in_order(model_path, manifest, recognizer):
     wavs = [manifest.parent / f"{index}.wav" for index in (2, 0, 1, 2)]
     expected = [recognizer.transcribe(wav) for wav in wavs]

@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from senone.audio.clips import Clip
 from senone.base.files import PathLike, naming
-from senone.corpus.folder import TRANSCRIPTS, Folder, read_folder
-from senone.corpus.lists import choose_lists, held_out_in_lists, read_list
 from senone.corpus.paths import is_audio, walk
 from senone.corpus.records import Command, MachineLabel, Reading, Utterance
 from senone.corpus.splits import kind_of, kind_of_folder, take_split
 from senone.errors import SenoneError, some
+
+if TYPE_CHECKING:
+    from senone.corpus.folder import Folder
 
 __all__ = ["Command", "Corpora", "MachineLabel", "Utterance", "paths_of", "read_corpus"]
 
@@ -51,9 +52,11 @@ def read_corpus(source: Corpora, encoding: str | None = None, **options: Any) ->
 
 
 class _Reader:
+    """The layouts are imported late, so that a command on a lone recording starts sooner."""
+
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._beside = cache(lambda folder: Folder(next(walk(folder))[1], reading))
+        self._beside = cache(self._files_of)
 
     def read(self, path: Path) -> list[Utterance]:
         with naming(path, "read"):
@@ -68,19 +71,31 @@ class _Reader:
             return [replace(u, machine=u.machine or MachineLabel()) for u in utterances]
         return utterances
 
+    def _files_of(self, folder: Path) -> "Folder":
+        from senone.corpus.folder import Folder
+
+        return Folder(next(walk(folder))[1], self._reading)
+
     def _file(self, path: Path) -> list[Utterance]:
         if is_audio(path):
             if self._reading.transcripts and path.is_file():
                 return self._beside(path.parent).read(path, None)
-        elif (listed := read_list(path, self._reading)) is not None:
+            return [Utterance(str(path), Clip(path))]
+        from senone.corpus.folder import TRANSCRIPTS
+        from senone.corpus.lists import read_list
+
+        if (listed := read_list(path, self._reading)) is not None:
             return listed
-        elif path.suffix.lower() in TRANSCRIPTS:
+        if path.suffix.lower() in TRANSCRIPTS:
             if not (audio := self._beside(path.parent).recording_of(path)):
                 raise SenoneError(f"{path}: has no recording beside it. Put {path.stem}.wav there.")
             return self._beside(path.parent).read(audio, None)
         return [Utterance(str(path), Clip(path))]
 
     def _folder(self, root: Path) -> list[Utterance]:
+        from senone.corpus.folder import read_folder
+        from senone.corpus.lists import choose_lists
+
         reading = self._reading
         if (root / "wav.scp").is_file():
             return self._file(root / "wav.scp")
@@ -105,6 +120,8 @@ class _Reader:
 
     def _with_splits(self, utterances: list[Utterance], root: Path) -> list[Utterance]:
         """Those that their folders show, or a list of the test set."""
+        from senone.corpus.lists import held_out_in_lists
+
         if not self._reading.split:
             return utterances
         held, in_folder = held_out_in_lists(root, self._reading), cache(kind_of_folder)

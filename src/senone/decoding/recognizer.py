@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -29,8 +29,9 @@ from senone.lm import read_lm
 from senone.model.file import as_model
 from senone.model.model import Model
 from senone.network import pack
-from senone.scoring.evaluate import evaluate
-from senone.scoring.wer import Score
+
+if TYPE_CHECKING:
+    from senone.scoring.wer import Score
 
 _log = logging.getLogger(__name__)
 
@@ -117,8 +118,10 @@ class Recognizer:
         encoding: str | None = None,
         tiers: Sequence[str] = (),
         track: Track = quietly,
-    ) -> Score:
+    ) -> "Score":
         """Transcribe a corpus, and score the result against its transcripts and intents."""
+        from senone.scoring.evaluate import evaluate  # It would slow every start.
+
         return evaluate(
             self.transcribe, self.model, self.has_grammar, corpus, encoding, tiers, track
         )

@@ -78,6 +78,14 @@ def test_each_head_learns_its_own_labels_and_a_merge_is_their_weighted_sum(priva
         assert np.corrcoef(nats.ravel(), expected.ravel())[0, 1] > 0.98
 
 
+def test_a_merge_may_have_another_share_than_the_loss():
+    learner, _, sample, inputs, present, _ = setup(weight=3, merge_share=0.2)
+    with torch.no_grad():
+        (human, machine), _ = learner(inputs.repeat(2, 1, 1), present.repeat(2, 1), None, 1)
+    scores = learner.folded().scores(sample.inputs.reshape(-1, LABELS))
+    np.testing.assert_allclose(scores, (0.8 * human + 0.2 * machine)[0], atol=1e-3)
+
+
 @pytest.mark.parametrize("name", ["default", "classic"])
 def test_a_restored_network_computes_what_was_saved(name):
     learner, recipe, sample, inputs, present, empty = setup(name, private_layers=2)

@@ -49,6 +49,15 @@ def test_batches_hold_each_step_once_with_its_own_context(size, pool, monkeypatc
     assert all((batch.inputs[:, :, 0] == batch.labels + 1).all() for batch in rows)
 
 
+def test_each_part_of_a_corpus_is_another_draw_of_whole_utterances():
+    data, rng = ExampleSet.of(numbered_examples([10] * 50)), np.random.default_rng(0)
+    assert data.part(500, rng) is data
+    parts = [data.part(100, rng).sample(50, rng) for _ in range(2)]
+    first, second = ({example.labels[0] for example in part} for part in parts)
+    assert len(first) == len(second) == 10
+    assert first != second
+
+
 @pytest.mark.parametrize("name", ["classic", "default"])
 @pytest.mark.parametrize("passes", [1, 2])
 def test_growth_keeps_layers_replaces_the_output_and_trains_all(name, passes, monkeypatch):

@@ -5,6 +5,7 @@ docs/models.md lists what the two folders hold. No coffee recording is read, nor
 
 import argparse
 import dataclasses
+import json
 import logging
 from pathlib import Path
 
@@ -17,12 +18,13 @@ MODELS = Path(senone.__file__).parent / "model" / "bundled"
 SPEECH = ("librispeech/train", "librispeech/extra", "an4/train", "learners/train")
 MORE_SPEECH = ("english/librispeech", "english/common-voice", "english/words", "english/kathleen")
 MORE_NOISE = ("noise/sounds", "noise/rooms")
+TEACHER, LEAST_CONFIDENCE = "nvidia/parakeet-ctc-0.6b", 0.25  # Of any word in a sentence.
 AS_IN_A_HOME = {
-    "augment.noise": 0.5,
-    "augment.least_snr": 5,
+    "augment.noise": 0.6,
+    "augment.least_snr": 0,
     "augment.reverberation": 0.25,
     "augment.non_speech": 0.05,
-    "held_out": 0.05,
+    "held_out": 0.2,
 }
 RECIPES = {"english": "default", "english-tiny": "tiny"}
 SETTINGS = {
@@ -70,6 +72,19 @@ def manifests(folder, names):
     return [folder / f"{name}.jsonl" for name in names]
 
 
+def model_labelled(more):
+    """The teacher errs so much less than its pupils that its labels serve as transcripts."""
+    labels, kept = more / "english/teacher.jsonl", more / "english/model-labelled.jsonl"
+    if not kept.exists():
+        rows = [
+            {key: row[key] for key in ("audio_filepath", "offset", "duration", "text")}
+            for row in senone.label(TEACHER, more / "english/untranscribed.jsonl", labels)
+            if min((word["confidence"] for word in row["words"]), default=0) >= LEAST_CONFIDENCE
+        ]
+        kept.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return kept
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -79,7 +94,7 @@ def main():
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     data, more, name = options.data, options.more, options.name
     model = senone.train(
-        manifests(data, SPEECH) + manifests(more, MORE_SPEECH),
+        [*manifests(data, SPEECH), *manifests(more, MORE_SPEECH), model_labelled(more)],
         lexicon=data / "english/cmudict.dict",
         lm=data / "english/english.arpa.gz",
         noise=[data / "noise", *manifests(more, MORE_NOISE)],

@@ -63,12 +63,12 @@ def train(
     """Train a model on one corpus or several. Save it as `output`, with a report beside it.
 
     Without a `lexicon`, letters are the units. `lm` is an ARPA or text file; without it, a trigram
-    is estimated from the transcripts. `noise` is audio with no speech, to mix in. `init` is a model
-    to continue from. `untranscribed` is speech for the model to label itself, within `grammar` if
-    one is given, and `machine_labels` is speech that some recogniser has labelled. Digits are said
-    in `language`. `settings` override the `recipe`'s, as in {"network.width": 256}. `encoding` is
-    that of any text file that is not Unicode, and `tiers` are those of TextGrid or ELAN files that
-    hold the speech. Messages go to the logger "senone".
+    is estimated from the transcripts. `noise` is noises or impulse responses, to mix in. `init` is
+    a model to continue from. `untranscribed` is speech for the model to label itself, within
+    `grammar` if one is given, and `machine_labels` is speech that some recogniser has labelled.
+    Digits are said in `language`. `settings` override the `recipe`'s, as in {"network.width": 256}.
+    `encoding` is that of any text file that is not Unicode, and `tiers` are those of TextGrid or
+    ELAN files that hold the speech. Messages go to the logger "senone".
 
     If a run is interrupted, the same call resumes it. Under torchrun, every process makes the
     same call, and the first saves the model.

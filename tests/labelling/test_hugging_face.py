@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import soundfile
+import tokenizers
 import torch
 import transformers
 from helpers.builders import make, write_corpus
@@ -108,4 +109,43 @@ def test_it_names_its_codes_if_it_is_given_none_of_them(multilingual_ctc, tmp_pa
     with pytest.raises(senone.SenoneError, match="one of its own codes, such as eng, rus"):
         senone.label(
             multilingual_ctc, make(tmp_path, {"a.wav": None}), tmp_path / "o", language=language
+        )
+
+
+@pytest.fixture(scope="module")
+def word_piece_ctc(tmp_path_factory):
+    """A tiny model laid out as Parakeet is."""
+    folder = tmp_path_factory.mktemp("parakeet")
+    pieces = {piece: n for n, piece in enumerate(["<unk>", "▁", "▁bal", "lo", "on", "<pad>"])}
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer(tokenizers.models.WordLevel(pieces, "<unk>")),
+        pad_token="<pad>",
+        unk_token="<unk>",
+    ).save_pretrained(folder)
+    transformers.ParakeetFeatureExtractor().save_pretrained(folder)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.ParakeetCTCConfig(vocab_size=6, pad_token_id=5, encoder_config=sizes)
+    transformers.ParakeetForCTC(config).save_pretrained(folder)
+    return folder
+
+
+def test_pieces_are_joined_into_words(word_piece_ctc, spoken, tmp_path, monkeypatch):
+    best, chances = [5, 2, 2, 5, 3, 4, 0, 1, 5, 4], [1, 0.6, 0.9, 1, 0.7, 0.8, 0.5, 0.5, 1, 0.95]
+    logits = torch.tensor(np.log((1 - np.c_[chances]).repeat(6, 1) / 5 + 1e-9))
+    logits[range(10), best] = torch.tensor(np.log(chances))
+    answer = transformers.modeling_outputs.CausalLMOutput(logits=logits[None])
+    monkeypatch.setattr(transformers.ParakeetForCTC, "forward", lambda *_, **__: answer)
+    make(tmp_path, {"a.wav": spoken[0][1]})
+    (row,) = senone.label(word_piece_ctc, tmp_path, tmp_path / "o.jsonl")
+    assert [tuple(word.values()) for word in row["words"]] == [
+        ("balloon", 0.08, 0.48, 0.7),
+        ("on", 0.72, 0.8, 0.95),
+    ]
+
+
+def test_a_grammar_cannot_guide_pieces(word_piece_ctc, tmp_path):
+    (grammar := tmp_path / "grammar.txt").write_text("balloon")
+    with pytest.raises(senone.SenoneError, match="pieces of words"):
+        senone.label(
+            word_piece_ctc, make(tmp_path, {"a.wav": None}), tmp_path / "o", grammar=grammar
         )

@@ -1,4 +1,4 @@
-"""What training does differently on a GPU. All but the last test run without one."""
+"""What training does differently on a GPU. Most of these run without one."""
 
 import multiprocessing
 import sys
@@ -55,6 +55,19 @@ def test_both_forms_of_mmi_agree(seed, device):
         results.append((value.item(), torch.autograd.grad(value, own)[0].cpu()))
     assert results[1][0] == pytest.approx(results[0][0], rel=1e-4)
     np.testing.assert_allclose(results[1][1], results[0][1], atol=1e-4)
+
+
+@needs_gpu
+def test_a_recorded_loss_serves_for_other_batches_of_any_size():
+    rng = np.random.default_rng(0)
+    on_cpu, on_gpu = (mmi(np.random.default_rng(0), gpu) for gpu in (None, torch.device("cuda")))
+    for rows in (8, 8, 3, 12):
+        batch = next(row_batches(utterances(rng, 60), rows * 96, 1, rng))
+        scores = torch.tensor(rng.normal(0, 8, (rows, 96, SENONES)), dtype=torch.float32)
+        scores.requires_grad_()
+        values = on_cpu(scores, batch), on_gpu(scores.cuda(), batch)
+        assert values[1].item() == pytest.approx(values[0].item(), rel=1e-4)
+        np.testing.assert_allclose(*(torch.autograd.grad(v, scores)[0] for v in values), atol=1e-4)
 
 
 @pytest.mark.parametrize("objective", ["mmi", "cross_entropy"])

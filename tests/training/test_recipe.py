@@ -38,3 +38,8 @@ def test_a_new_tree_may_have_a_new_size():
 def test_the_large_recipe_is_always_larger(hours):
     large, default = (load_recipe(name).sized(hours).network for name in ("large", "default"))
     assert (large.layers > default.layers, large.width >= max(default.width, 512)) == (True, True)
+
+
+def test_what_follows_the_number_of_passes_is_not_inherited():
+    assert EARLIER["augment.mixing"] > 0
+    assert load_recipe().inheriting(EARLIER, with_tree=True).sized(100).augment.mixing == 0

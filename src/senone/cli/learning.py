@@ -75,7 +75,9 @@ def train(
     corpus: Annotated[list[Path] | None, Argument(help="Folders, manifests or tables.")] = None,
     lexicon: LexiconPath = None,
     lm: LanguageModel = None,
-    noise: Annotated[list[Path] | None, Option(help="Audio without speech, to mix in.")] = None,
+    noise: Annotated[
+        list[Path] | None, Option(help="Noises, or rooms' impulse responses, to mix in.")
+    ] = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Continue from this model.")] = None,
     untranscribed: Annotated[
         list[Path] | None, Option(help="More speech, for the model to label and learn from.")

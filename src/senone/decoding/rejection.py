@@ -17,10 +17,10 @@ class Rejection(NamedTuple):
     """The highest acoustic costs that are accepted, in scores: so much a step, and a spare."""
 
     step_allowance: int  # For all the words, by the steps that sound like speech.
+    sentence_allowance: int  # For all the words, by their own steps.
     word_allowance: int  # For any one word, by its own steps.
     word_spare: int
-    pause_allowance: int  # For any one pause, which may hide speech.
-    pause_spare: int
+    pause_spare: int  # For any one pause, which may hide speech.
 
     @staticmethod
     def of(
@@ -34,22 +34,20 @@ class Rejection(NamedTuple):
         scale = scores_per_point * (sensitivity / (1 - sensitivity)) ** 0.5
         points = (
             leeway.speech_rate * step_seconds,
+            leeway.sentence_rate * step_seconds,
             leeway.word_rate * step_seconds,
             leeway.word_spare,
-            leeway.pause_rate * step_seconds,
             leeway.pause_spare,
         )
         return Rejection(*(min(round(limit * scale), 1 << 30) for limit in points))
 
     def accepts(self, spans: Sequence[tuple[bool, int, int]], speech_steps: int) -> bool:
         """Each span is whether it is a word and not a pause, its steps, and its acoustic cost."""
-        total = sum(acoustic_cost for is_word, _, acoustic_cost in spans if is_word)
-        return total <= self.step_allowance * speech_steps and all(
-            acoustic_cost
-            <= (
-                self.word_spare + self.word_allowance * steps
-                if is_word
-                else self.pause_spare + self.pause_allowance * steps
-            )
-            for is_word, steps, acoustic_cost in spans
+        words = [(steps, acoustic_cost) for is_word, steps, acoustic_cost in spans if is_word]
+        total = sum(acoustic_cost for _, acoustic_cost in words)
+        return (
+            total <= self.step_allowance * speech_steps
+            and total <= self.sentence_allowance * sum(steps for steps, _ in words)
+            and all(cost <= self.word_spare + self.word_allowance * steps for steps, cost in words)
+            and all(cost <= self.pause_spare for is_word, _, cost in spans if not is_word)
         )

@@ -1,4 +1,4 @@
-"""A CTC model of letters, such as wav2vec2, as a teacher: on its own, or through our search."""
+"""A CTC model as a teacher: on its own or, if it writes letters, through our search."""
 
 import difflib
 import itertools
@@ -31,6 +31,7 @@ _DECODING = Decoding(lm_weight=1.0, word_penalty=0.0, beam=25.0, pause_probabili
 _NATS_PER_SCORE = 1 / 64
 _FLOOR = -12.0  # These models are too sure of a misspelling for any language model to undo it.
 _LEAST_SAMPLES = 1600
+_BEGINS_WORD = "▁"  # SentencePiece's mark.
 
 
 class CtcTeacher:
@@ -53,12 +54,24 @@ class CtcTeacher:
         if getattr(tokenizer, "target_lang", None):
             _choose_language(model, tokenizer, name, language)
         self._model = model.to(device, fastest_dtype(device)).eval()
-        if getattr(tokenizer, "word_delimiter_token", None) not in tokenizer.get_vocab():
+        vocabulary, special = tokenizer.get_vocab(), set(tokenizer.all_special_ids)
+        self._blank = tokenizer.pad_token_id
+        self._space = vocabulary.get(getattr(tokenizer, "word_delimiter_token", None))
+        if self._space is not None:
+            self._tokens = {n: token for token, n in vocabulary.items() if len(token) == 1}
+            self._tokens[self._space] = _BEGINS_WORD
+            samples = getattr(model.config, "inputs_to_logits_ratio", 320)
+        elif model.config.model_type != "parakeet_ctc":
             raise SenoneError(f"{name}: does not write letters and spaces. Use a wav2vec2 model.")
-        self._blank, self._space = tokenizer.pad_token_id, tokenizer.word_delimiter_token_id
-        self._letters = {n: token for token, n in tokenizer.get_vocab().items() if len(token) == 1}
-        self._letters.pop(self._space, None)
-        self._step_seconds = getattr(model.config, "inputs_to_logits_ratio", 320) / self.sample_rate
+        elif lm or grammar:
+            raise SenoneError(
+                f"{name}: writes pieces of words, so --lm and --grammar cannot guide it. "
+                "Leave them out, or use a model of letters such as wav2vec2."
+            )
+        else:
+            self._tokens = {n: token for token, n in vocabulary.items() if n not in special}
+            samples = self._extractor.hop_length * model.config.encoder_config.subsampling_factor
+        self._step_seconds = samples / self.sample_rate
         self._decoder = None
         if lm:
             self._decoder = self._compile(read_lm(lm, (), encoding, language))
@@ -66,8 +79,9 @@ class CtcTeacher:
             self._decoder = self._compile(read_grammar(grammar, (), language, encoding))
 
     def _compile(self, source: NGram | Grammar) -> Decoder:
+        assert self._space is not None
         phones = {SILENCE_NAME: self._blank} | {
-            fold(letter): n for n, letter in self._letters.items()
+            fold(letter): n for n, letter in self._tokens.items() if n != self._space
         }
         senones = np.array(list(phones.values()))
         expand = partial(expand_ctc, senones=senones, blank=self._blank, space=self._space)
@@ -99,20 +113,21 @@ class CtcTeacher:
         return self._decoder.read(path, seconds)
 
     def _greedy(self, log_chances: Floats, seconds: float) -> Transcript:
-        """A word is as sure as its least sure letter."""
+        """A word is as sure as its least sure letter or piece."""
         best, chances = log_chances.argmax(axis=1).tolist(), np.exp(log_chances.max(axis=1))
-        runs = [
-            (token, list(steps))
-            for token, steps in itertools.groupby(range(len(best)), best.__getitem__)
-        ]
+        spellings: list[list[tuple[str, list[int]]]] = [[]]
+        for token, run in itertools.groupby(range(len(best)), best.__getitem__):
+            if (text := self._tokens.get(token, "")).startswith(_BEGINS_WORD):
+                spellings.append([])
+            if text := text.removeprefix(_BEGINS_WORD):
+                spellings[-1].append((text, list(run)))
         words = []
-        for _, group in itertools.groupby(runs, lambda run: run[0] == self._space):
-            if letters := [(token, steps) for token, steps in group if token in self._letters]:
-                first, end = letters[0][1][0], letters[-1][1][-1] + 1
-                times = (min(seconds, round(step * self._step_seconds, 6)) for step in (first, end))
-                sure = min(float(chances[steps].max()) for _, steps in letters)
-                text = "".join(self._letters[token] for token, _ in letters)
-                words.append(Word(text, next(times), next(times), round(sure, 3)))
+        for parts in filter(None, spellings):
+            first, end = parts[0][1][0], parts[-1][1][-1] + 1
+            times = (min(seconds, round(step * self._step_seconds, 6)) for step in (first, end))
+            sure = min(float(chances[steps].max()) for _, steps in parts)
+            text = "".join(part for part, _ in parts)
+            words.append(Word(text, next(times), next(times), round(sure, 3)))
         return Transcript.of(words)
 
 

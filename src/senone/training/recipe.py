@@ -22,6 +22,7 @@ ROW_STEPS = 96  # Time-delay layers and MMI learn from rows of this many steps.
 SMALL_BATCH = 16
 _LEAST_NOVELTY = 0.25
 _FIXED_BY_WEIGHTS, _FIXED_BY_A_TREE = ("network.", "quantize."), ("tree.",)
+_SIZED_BY_PASSES = ("augment.masking", "augment.mixing")
 _INHERITED = ("augment.", "finetune.objective", "finetune.boost", "finetune.sparsity")
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -201,7 +202,8 @@ class Recipe(_Section, frozen=True):
                     f"{key} is {value!r} in the model to continue from, and cannot "
                     "change. Leave out that setting, or its recipe."
                 )
-            if key.startswith(fixed) or (key.startswith(_INHERITED) and key not in self.given):
+            is_kept = key.startswith(_INHERITED) and key not in (*self.given, *_SIZED_BY_PASSES)
+            if key.startswith(fixed) or is_kept:
                 recipe = _change(recipe, key, value, "The model's ")
         return recipe
 

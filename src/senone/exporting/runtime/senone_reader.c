@@ -30,9 +30,9 @@ static void close_span(senone_reader *self, const struct senone_grammar *grammar
     if (!steps) { /* It began as the audio ended. */
         self->length = self->span_text, self->unspaced = self->was_unspaced;
     } else if (self->in_word) {
-        self->word_acoustic_cost += cost;
+        self->word_acoustic_cost += cost, self->word_steps += steps;
         if (exceeds(cost, steps, grammar->word_allowance, grammar->word_spare)) self->fits = 0;
-    } else if (exceeds(cost, steps, grammar->pause_allowance, grammar->pause_spare)) {
+    } else if (cost > grammar->pause_spare) {
         self->fits = 0;
     }
 }
@@ -74,7 +74,7 @@ void senone_reader_start(senone_reader *self)
 {
     self->result.intent = NULL, self->result.slot_count = 0, self->result.truncated = 0;
     self->length = self->open_count = 0;
-    self->word_acoustic_cost = self->speech_steps = 0;
+    self->word_acoustic_cost = self->word_steps = self->speech_steps = 0;
     self->in_span = self->unspaced = 0, self->fits = 1;
 }
 
@@ -103,7 +103,8 @@ void senone_reader_finish(senone_reader *self, const struct senone_grammar *gram
                           uint32_t step, uint32_t acoustic_cost)
 {
     close_span(self, grammar, step, acoustic_cost);
-    if (exceeds(self->word_acoustic_cost, self->speech_steps, grammar->step_allowance, 0))
+    if (exceeds(self->word_acoustic_cost, self->speech_steps, grammar->step_allowance, 0) ||
+        exceeds(self->word_acoustic_cost, self->word_steps, grammar->sentence_allowance, 0))
         self->fits = 0;
     if (grammar->rejects && !(complete && self->fits)) self->length = 0;
     if (!complete || !self->length) self->result.intent = NULL, self->result.slot_count = 0;

@@ -48,7 +48,7 @@ typedef struct {
     size_t length, span_text; /* Of the text: now, and when the open word or pause began. */
     size_t opened[SENONE_MAX_OPEN], open_count;
     uint32_t span_step, span_acoustic_cost;
-    uint32_t word_acoustic_cost, speech_steps;
+    uint32_t word_acoustic_cost, word_steps, speech_steps;
     int in_span, in_word, unspaced, was_unspaced, fits;
 } senone_reader;
 

@@ -29,15 +29,22 @@ def row_batches(
 ) -> Iterator[Example]:
     """About `batch_size` steps at a time, in rows of ROW_STEPS, with `gap` between utterances."""
     rows = max(1, round(batch_size / ROW_STEPS))
+    left: _Fields = []  # Too few for a batch, which would move the weights as far as a full one.
     for pool in _pools(examples, gap):
         padding = _gap(pool, -len(pool[0]) % ROW_STEPS)
         cut = [
             np.concatenate(pair).reshape(-1, ROW_STEPS, *pair[0].shape[1:])
             for pair in zip(pool, padding, strict=True)
         ]
+        if left:
+            cut = [np.concatenate(pair) for pair in zip(left, cut, strict=True)]
         order = rng.permutation(np.flatnonzero((cut[1] >= 0).any(axis=1)))
-        for start in range(0, len(order), rows):
-            yield Example(*(field[order[start : start + rows]] for field in cut))
+        *full, rest = np.split(order, range(rows, len(order) + 1, rows))
+        for chosen in full:
+            yield Example(*(field[chosen] for field in cut))
+        left = [field[rest] for field in cut]
+    if left and len(left[0]):
+        yield Example(*left)
 
 
 def frame_batches(

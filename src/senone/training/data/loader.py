@@ -79,7 +79,8 @@ def new_seed(rng: np.random.Generator) -> int:
 
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """Without waiting for the device to finish its work."""
-    return torch.from_numpy(array).to(device, non_blocking=True)
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def feed(

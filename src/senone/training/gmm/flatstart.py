@@ -33,6 +33,8 @@ from senone.training.gmm.tree import grow_tree
 _MONOPHONE_ROUNDS = (1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 6, 6)
 _TRIPHONE_ROUNDS = (4, 6, 8)
 _MONOPHONE_SECONDS, _TRIPHONE_SECONDS = 30 * 60, 120 * 60
+_LEAST_TRIPHONE_SHARE = 0.1
+_SENTENCE_FRAMES = 4 * FRAMES_PER_SECOND
 _FRAMES_PER_SENONE = 600
 _SCORES_PER_NAT = 16
 _BEAMS = (200, 2000)  # In nats. The second is for when the first loses the end.
@@ -53,7 +55,8 @@ def align_corpus(
     """None for a recording that its transcript cannot be fitted to."""
     tree = Tree.monophone(phone_count, _STATES)
     mixtures = _monophones(recordings, tree, cepstra, rng, workers)
-    sample = _sample(recordings, _TRIPHONE_SECONDS, rng)
+    seconds = min(_LEAST_TRIPHONE_SHARE * seconds_of(recordings), 3 * _TRIPHONE_SECONDS)
+    sample = _sample(recordings, max(seconds, _TRIPHONE_SECONDS), rng)
     features = [cepstra(recording) for recording in sample]
     alignments = _Aligners(sample, features, tree)(mixtures, workers)
     aligned = [(f, a) for f, a in zip(features, alignments, strict=True) if a]
@@ -121,11 +124,14 @@ def _monophones(
 def _sample(
     recordings: Sequence[Recording], seconds: float, rng: np.random.Generator
 ) -> list[Recording]:
-    """About `seconds` of the corpus, favouring short recordings: they align more surely."""
+    """About `seconds` of the corpus, favouring short recordings: they align more surely.
+
+    Single words are not favoured over sentences, since a few may be said thousands of times.
+    """
     if seconds_of(recordings) <= seconds:
         return list(recordings)
     lengths = np.array([len(recording.frames) for recording in recordings])
-    order = np.argsort(lengths * rng.random(len(lengths)))
+    order = np.argsort(np.maximum(lengths, _SENTENCE_FRAMES) * rng.random(len(lengths)))
     count = np.searchsorted(lengths[order].cumsum(), seconds * FRAMES_PER_SECOND) + 1
     return [recordings[index] for index in np.sort(order[:count])]
 

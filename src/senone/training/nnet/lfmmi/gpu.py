@@ -3,7 +3,7 @@
 Tensors have the shape (steps, senones or states, rows). Nothing here waits for the device.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -13,14 +13,13 @@ from torch.nn import functional
 from senone.base.arrays import Ints
 from senone.training.data.loader import to_device
 from senone.training.nnet.lfmmi.denominator import LANES, LEAK, Bigram, Sparse
-from senone.training.nnet.lfmmi.numerator import Lattice
 
 _Move = Callable[[Tensor], Tensor]
 
 
-def numerator_posteriors(likelihoods: Tensor, lattice: Lattice) -> tuple[Tensor, Tensor]:
-    """The senones' posteriors, and the rows' log total."""
-    senones, lowest, highest, inside = (to_device(array, likelihoods.device) for array in lattice)
+def numerator_posteriors(likelihoods: Tensor, lattice: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """The senones' posteriors, and each row's log total, from the arrays of a `Lattice`."""
+    senones, lowest, highest, inside = lattice
     steps = len(likelihoods)
     # State s + 1 is segment s, and state 0 is before the row.
     segments = torch.arange(-1, steps, device=likelihoods.device)[:, None]
@@ -77,7 +76,7 @@ def _product(matrix: Sparse, device: torch.device) -> _Move:
 def _forward_backward(
     start: Tensor, entry: Tensor, loop: Tensor, move: _Move, move_back: _Move
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The chances of entering each state at each step and of staying in it, and the log total."""
+    """The chances of entering each state at each step and of staying in it, and the log totals."""
     forward, factors = [start], []
     for entering, staying in zip(entry.unbind(), loop.unbind(), strict=True):
         mass = torch.addcmul(move(forward[-1]) * entering, forward[-1], staying)
@@ -90,4 +89,4 @@ def _forward_backward(
         backward.append(torch.addcmul(move_back(backward[-1] * entering), backward[-1], staying))
     reached, rest = torch.stack(forward), torch.stack(backward[::-1])
     stayed = loop.mul_(reached[:-1]).mul_(rest)
-    return rest.mul_(reached[1:]).sub_(stayed), stayed, totals.log().sum()
+    return rest.mul_(reached[1:]).sub_(stayed), stayed, totals.log().sum(dim=(0, 1))

@@ -23,6 +23,7 @@ from senone.training.nnet.lfmmi.denominator import (
 )
 from senone.training.nnet.lfmmi.gpu import Denominator, numerator_posteriors
 from senone.training.nnet.lfmmi.numerator import Lattice, subtract_numerator
+from senone.training.nnet.lfmmi.replay import Replay
 
 _FLOOR = -25.0  # Nats below the best senone. Lower products would be denormal, and slow.
 _TOLERANCE_FRAMES = 3
@@ -62,6 +63,8 @@ class MutualInformation:
         self._boost = boost
         self._smoothing = smoothing
         self._gpu_denominator = gpu and Denominator(self._sorted_units, self._bigram, gpu)
+        self._gpu_priors = to_device(self._priors[:, None], gpu or torch.device("cpu"))
+        self._replay = Replay(self._by_torch)
 
     def __call__(self, scores: Tensor, batch: Example) -> Tensor:
         """The MMI term summed over (rows, steps, senones) `scores`, with both terms' gradient."""
@@ -80,17 +83,23 @@ class MutualInformation:
         return loss
 
     def _on_gpu(self, scores: Tensor, labels: Ints, units: Ints) -> tuple[Tensor, Tensor]:
-        assert self._gpu_denominator
-        gaps = to_device(labels < 0, scores.device).T[:, None]
-        likelihoods = _likelihoods(scores).permute(1, 2, 0).contiguous().masked_fill_(gaps, 1)
-        slopes = likelihoods * to_device(self._priors[:, None], scores.device)
-        slopes *= self._smoothing / slopes.sum(dim=1, keepdim=True)
         lattice = Lattice.of(self._units, labels, units, self._tolerance, self._pauses)
+        arrays = (to_device(array, scores.device) for array in (labels, *lattice))
+        values, gradient = self._replay(scores, *arrays)
+        return values.sum(), gradient
+
+    def _by_torch(self, scores: Tensor, labels: Tensor, *lattice: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's value and gradient."""
+        assert self._gpu_denominator
+        aligned = labels.T[:, None].long()
+        gaps = aligned < 0
+        likelihoods = _likelihoods(scores).permute(1, 2, 0).contiguous().masked_fill_(gaps, 1)
+        slopes = likelihoods * self._gpu_priors
+        slopes *= self._smoothing / slopes.sum(dim=1, keepdim=True)
         right, numerator = numerator_posteriors(likelihoods, lattice)
         right.masked_fill_(gaps, 0)
         rivals, denominator = self._gpu_denominator(likelihoods * torch.exp(-self._boost * right))
-        aligned = to_device(np.maximum(labels, 0, dtype=np.int64), scores.device).T[:, None]
-        slopes.scatter_add_(1, aligned, slopes.new_full(aligned.shape, -self._smoothing))
+        slopes.scatter_add_(1, aligned.clamp(min=0), slopes.new_full(gaps.shape, -self._smoothing))
         slopes.add_(rivals).sub_(right).masked_fill_(gaps, 0)
         return denominator - numerator, torch.empty_like(scores).copy_(slopes.permute(2, 0, 1))
 

@@ -8,6 +8,9 @@ import senone
 from senone.corpus import read_corpus
 
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # As the command line does.
+# The hub's client overflows on a timeout of over 24 days, which is how some caches say "never".
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 1_000_000:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "1000000"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -343,7 +343,7 @@ def test_an_initialism_is_heard_as_its_letters_and_written_as_it_is(data):
     names = [u.text.replace(" ", "") for u in takes[:12]]
     recognizer = senone.Recognizer("english", grammar=names)
     heard = [recognizer.transcribe(u.clip).text for u in takes[:12]]
-    assert sum(map(str.__eq__, heard, names)) >= 10
+    assert sum(map(str.__eq__, heard, names, strict=True)) >= 10
 
 
 def test_a_grammar_may_be_phrases_a_dict_or_several_files(tmp_path):

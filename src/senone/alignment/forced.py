@@ -50,7 +50,7 @@ class Acoustics(NamedTuple):
     @staticmethod
     def of(
         network: Network, tree: Tree, topology: Topology, decoding: Decoding, frames_per_step: int
-    ) -> "Acoustics":
+    ) -> Acoustics:
         scale = decoding.scores_per_point(network.nats_per_score)
         # Scores of overlapping steps count the same evidence several times.
         overlap = network.stride / frames_per_step

@@ -83,7 +83,7 @@ def _open_unzipped(path: PathLike) -> Iterator[Any]:
             raise _too_large(path, f"{MAX_TEXT_BYTES >> 20} MiB from a pipe")
         try:
             yield gzip.GzipFile(fileobj=source) if is_zipped else source
-        except (EOFError, zlib.error, gzip.BadGzipFile):
+        except EOFError, zlib.error, gzip.BadGzipFile:
             raise SenoneError(f"{path}: the gzip data is damaged. Copy it again.") from None
 
 

@@ -6,7 +6,7 @@ import logging
 import pickle
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
@@ -15,8 +15,6 @@ from numba.core.runtime import rtsys
 
 from senone.base.cache import cache_folder
 from senone.base.fingerprint import source_code
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices a change to a kernel's own file, but not to the files that it draws on.
 _INLINED = (
@@ -104,7 +102,7 @@ def _cache_for(function: Callable[..., Any]) -> Any:
         numba.config.CACHE_DIR = usual
 
 
-def kernel(function: F, allocates: bool = True) -> F:
+def kernel[F: Callable[..., Any]](function: F, allocates: bool = True) -> F:
     """Compile `function` on first use. It releases the GIL and does not check its indices."""
     function.__qualname__ += f"_{_FINGERPRINT}"  # The cache file is named after this.
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
@@ -112,12 +110,12 @@ def kernel(function: F, allocates: bool = True) -> F:
     return cast(F, compiled)
 
 
-def lean_kernel(function: F) -> F:
+def lean_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel that makes no array, and so is spared the atomic counting of references."""
     return kernel(function, allocates=False)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Compile `function`, which makes no array, as a part of the kernels that call it."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(F, numba.njit(error_model="numpy", _nrt=False, **options)(function))

@@ -7,18 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from senone.errors import SenoneError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ASSUMED_MEMORY = 16 << 30
 _MOST_THREADS = 16  # Past this, the Python between the kernels is what takes the time.
 
 
-def each(job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | SenoneError]]:
+def each[T, R](job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | SenoneError]]:
     """Each item in order, with its result or its fault. Only a few are ever done ahead."""
 
     def attempt(item: T) -> tuple[T, R | SenoneError]:
@@ -43,7 +39,7 @@ def each(job: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | Sen
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_threads(job: Callable[[slice], R], count: int, threads: int) -> list[R]:
+def in_threads[R](job: Callable[[slice], R], count: int, threads: int) -> list[R]:
     """Divide `count` like items evenly. The calling thread takes the first part."""
     parts = max(min(threads, count), 1)
     first, *others = (slice(count * n // parts, count * (n + 1) // parts) for n in range(parts))
@@ -52,7 +48,7 @@ def in_threads(job: Callable[[slice], R], count: int, threads: int) -> list[R]:
         return [job(first), *later]
 
 
-def results(done: Iterable[tuple[T, R | SenoneError]]) -> Iterator[R]:
+def results[T, R](done: Iterable[tuple[T, R | SenoneError]]) -> Iterator[R]:
     """For a job that should not fail: a fault is raised."""
     for _, result in done:
         if isinstance(result, SenoneError):
@@ -61,7 +57,7 @@ def results(done: Iterable[tuple[T, R | SenoneError]]) -> Iterator[R]:
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def memory_size() -> int:

@@ -41,7 +41,7 @@ def read(path: Path) -> tuple[bytes, Tensors]:
             if header is None:
                 raise ValueError("it was not written by senone")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, TypeError):
+    except safetensors.SafetensorError, TypeError:
         raise ValueError("it is truncated, or another kind of file") from None
     checksum = tensors.pop(_CHECKSUM, np.zeros(0))
     if checksum.tobytes() != _digest(header.encode(), tensors):

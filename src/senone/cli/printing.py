@@ -25,7 +25,7 @@ class Format(StrEnum):
 
 
 class Printer:
-    def __init__(self, style: Format, utterances: Sequence["Utterance"], with_intent: bool) -> None:
+    def __init__(self, style: Format, utterances: Sequence[Utterance], with_intent: bool) -> None:
         self.failed = False
         self._style = style
         self._with_intent = with_intent
@@ -46,7 +46,7 @@ class Printer:
     def begin(self) -> None:
         sys.stdout.write(self._subtitles.header)
 
-    def show(self, utterance: "Utterance", heard: Transcript, **more: str) -> None:
+    def show(self, utterance: Utterance, heard: Transcript, **more: str) -> None:
         offset = utterance.clip.offset
         if self._style == Format.TEXT:
             print(heard.text)
@@ -67,7 +67,7 @@ class Printer:
         sys.stdout.writelines(map(str, sorted(self._held)))
         self._held.clear()
 
-    def fail(self, utterance: "Utterance", error: SenoneError) -> None:
+    def fail(self, utterance: Utterance, error: SenoneError) -> None:
         self.failed = True
         print(f"error: {error}", file=sys.stderr)
         self.show(utterance, NOTHING, error=str(error))

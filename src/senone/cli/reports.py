@@ -1,7 +1,5 @@
 """Results as text for people to read."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable
 
 from senone.base.parallel import launched
-from senone.base.progress import T
 
 
 class _Handler(logging.Handler):
@@ -26,7 +25,7 @@ def show_messages() -> None:
     logger.addHandler(_Handler())
 
 
-def bars(items: Iterable[T], label: str, total: int) -> Iterable[T]:
+def bars[T](items: Iterable[T], label: str, total: int) -> Iterable[T]:
     """A `Track` that draws a bar on a terminal, and shows nothing elsewhere."""
     if not sys.stderr.isatty():
         yield from items
@@ -44,7 +43,7 @@ def bars(items: Iterable[T], label: str, total: int) -> Iterable[T]:
         yield from bar.track(items, total, description=label)
 
 
-def stages(items: Iterable[T], label: str, total: int) -> Iterable[T]:
+def stages[T](items: Iterable[T], label: str, total: int) -> Iterable[T]:
     """As `bars`, but a log file gets a line for each stage."""
     if not sys.stderr.isatty():
         print(f"{label}...", file=sys.stderr, flush=True)

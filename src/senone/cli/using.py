@@ -98,7 +98,7 @@ def transcribe(
     raise typer.Exit(int(printer.failed))
 
 
-def _listen(recognizer: "Recognizer", raw_rate: int) -> Iterator["Transcript"]:
+def _listen(recognizer: Recognizer, raw_rate: int) -> Iterator[Transcript]:
     from senone.audio.pcm import read_pipe
 
     if sys.stdin is None or sys.stdin.isatty():

@@ -71,7 +71,7 @@ class _Reader:
             return [replace(u, machine=u.machine or MachineLabel()) for u in utterances]
         return utterances
 
-    def _files_of(self, folder: Path) -> "Folder":
+    def _files_of(self, folder: Path) -> Folder:
         from senone.corpus.folder import Folder
 
         return Folder(next(walk(folder))[1], self._reading)

@@ -62,7 +62,7 @@ def read_kaldi(folder: Path, encoding: str | None) -> list[Utterance]:
                 raise ValueError
             name, channel = recordings[recording]
             channel = channel_number(more[0], first) if more and channel is None else channel
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise SenoneError(
                 f"{folder}: the utterance {key} has no recording in wav.scp, or no start, end and "
                 "perhaps channel in segments. Correct it, or run Kaldi's fix_data_dir.sh."

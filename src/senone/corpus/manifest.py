@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,7 +11,6 @@ from senone.corpus.records import Reading, Utterance
 from senone.corpus.rows import list_lines, utterances_of
 from senone.errors import SenoneError
 
-T = TypeVar("T")
 _NESTS = ("audio", "clip", "segment", "span", "interval", "time", "times", "timestamp", "timing")
 
 
@@ -36,7 +35,7 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def _decode(text: str, kind: type[T], place: str) -> T:
+def _decode[T](text: str, kind: type[T], place: str) -> T:
     try:
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, RecursionError) as error:

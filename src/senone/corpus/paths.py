@@ -62,7 +62,7 @@ class AudioFinder:
 def _listing(folder: str) -> dict[str, Path]:
     try:
         files = sorted(path for path in Path(folder).iterdir() if is_audio(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return {fold(name): path for path in files for name in (path.stem, path.name)}
 

@@ -69,7 +69,7 @@ class Decoder:
     @staticmethod
     def of(
         model: Model, compiled: DecodingGraph, sensitivity: float = DEFAULT_SENSITIVITY
-    ) -> "Decoder":
+    ) -> Decoder:
         scale = model.network.nats_per_score
         return Decoder(compiled, model.decoding, scale, model.step_seconds, sensitivity)
 

@@ -22,7 +22,7 @@ class Endpointing(NamedTuple):
     longest: int
 
     @staticmethod
-    def of(model: Model, pause: float) -> "Endpointing":
+    def of(model: Model, pause: float) -> Endpointing:
         if not 0.1 <= pause <= 10:
             raise SenoneError(f"A pause of {pause} s is out of range. Give 0.1 to 10.")
         steps = (

@@ -118,7 +118,7 @@ class Recognizer:
         encoding: str | None = None,
         tiers: Sequence[str] = (),
         track: Track = quietly,
-    ) -> "Score":
+    ) -> "Score":  # noqa: UP037  Unquoted, it would make inspect.signature fail.
         """Transcribe a corpus, and score the result against its transcripts and intents."""
         from senone.scoring.evaluate import evaluate  # It would slow every start.
 

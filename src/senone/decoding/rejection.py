@@ -25,7 +25,7 @@ class Rejection(NamedTuple):
     @staticmethod
     def of(
         leeway: Leeway, sensitivity: float, scores_per_point: float, step_seconds: float
-    ) -> "Rejection | None":
+    ) -> Rejection | None:
         """The limits are in proportion to the odds of `sensitivity`, so at 1 there are none."""
         if not 0 <= sensitivity <= 1:
             raise SenoneError(f"The sensitivity {sensitivity} is out of range. Give 0 to 1.")

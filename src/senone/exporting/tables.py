@@ -109,7 +109,7 @@ def layers(source: Source, network: Network) -> Sizes:
 
 def index_type(decoders: Sequence[Decoder]) -> type:
     graphs = [decoder.graph for decoder in decoders]
-    largest = max(max(len(g.arcs), len(g.first_arcs), g.arcs[:, LABEL].max()) for g in graphs)
+    largest = max(max(len(g.arcs), len(g.first_arcs), int(g.arcs[:, LABEL].max())) for g in graphs)
     return np.uint16 if largest < 1 << 16 else np.uint32
 
 

@@ -15,7 +15,7 @@ class Word:
     end: float
     confidence: float
 
-    def later(self, seconds: float) -> "Word":
+    def later(self, seconds: float) -> Word:
         return replace(self, start=round(self.start + seconds, 6), end=round(self.end + seconds, 6))
 
 
@@ -30,7 +30,7 @@ class Transcript:
     slots: dict[str, Any] = field(default_factory=dict, hash=False)
 
     @staticmethod
-    def of(words: list[Word]) -> "Transcript":
+    def of(words: list[Word]) -> Transcript:
         confidence = round(sum(word.confidence for word in words) / max(len(words), 1), 3)
         return Transcript(join_words([word.word for word in words]), confidence, tuple(words))
 

@@ -135,7 +135,7 @@ class _Scope:
     def template(self, text: _Text, name: str) -> Node:
         try:
             return Rule(name, self._convert(parse_sentence(str(text)).expression))
-        except (ParseError, AssertionError):
+        except ParseError, AssertionError:
             raise GrammarError(f"{name} cannot be parsed. Check its brackets") from None
 
     def _convert(self, node: expression.Expression) -> Node:

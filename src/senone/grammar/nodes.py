@@ -23,24 +23,24 @@ class Tag(NamedTuple):
 
 @dataclass(eq=False)
 class Series:
-    items: "list[Node]"
+    items: list[Node]
 
 
 @dataclass(eq=False)
 class Choice:
-    items: "list[Node]"
+    items: list[Node]
 
 
 @dataclass(eq=False)
 class AnyOrder:
-    items: "list[Node]"
+    items: list[Node]
 
 
 @dataclass(eq=False)
 class Repeat:
     """Once or more."""
 
-    item: "Node"
+    item: Node
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class Rule:
     """`name` is for messages. The body may refer to the rule itself, as its last item."""
 
     name: str
-    body: "Node" = ""
+    body: Node = ""
 
 
 # Text joins the text around it into one word unless there is a space: light[s] is two words.

@@ -54,7 +54,7 @@ class Graph:
             raise ValueError("the graph's arcs lead outside it")
 
     @staticmethod
-    def from_arcs(sources: Ints, arcs: Ints, costs: Floats) -> "Graph":
+    def from_arcs(sources: Ints, arcs: Ints, costs: Floats) -> Graph:
         states = max(FINAL, int(sources.max(initial=0)), int(arcs[:, TARGET].max(initial=0))) + 1
         groups = 2 * sources + (arcs[:, SENONE] == NO_SENONE)
         order = np.argsort(groups, kind="stable")

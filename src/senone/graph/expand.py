@@ -28,16 +28,16 @@ class _Arcs(NamedTuple):
     @staticmethod
     def of(
         sources: Ints, senones: Ints | int, targets: Ints, labels: Ints | int, costs: Floats | float
-    ) -> "_Arcs":
+    ) -> _Arcs:
         arcs = np.empty((len(sources), 3), np.int32)
         arcs[:, SENONE], arcs[:, TARGET], arcs[:, LABEL] = senones, targets, labels
         return _Arcs(sources.astype(np.int32), arcs, np.full(len(sources), costs, np.float32))
 
     @staticmethod
-    def join(parts: "list[_Arcs]") -> "_Arcs":
+    def join(parts: list[_Arcs]) -> _Arcs:
         return _Arcs(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def select(self, which: Ints | Bools) -> "_Arcs":
+    def select(self, which: Ints | Bools) -> _Arcs:
         return _Arcs(self.sources[which], self.arcs[which], self.costs[which])
 
 

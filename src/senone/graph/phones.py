@@ -26,7 +26,7 @@ class PhoneGraph:
     costs: Floats
 
     @staticmethod
-    def from_arcs(start: int, arcs: Sequence[PhoneArc]) -> "PhoneGraph":
+    def from_arcs(start: int, arcs: Sequence[PhoneArc]) -> PhoneGraph:
         """The target of a FINISH arc is ignored."""
         table = np.array(arcs, np.float64).reshape(-1, 5)
         table = table[np.argsort(table[:, 0], kind="stable")]

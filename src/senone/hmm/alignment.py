@@ -21,7 +21,7 @@ class Alignment(NamedTuple):
         """The first frame of each phone, and then the end."""
         return np.append(self.starts[:, 0], self.frames)
 
-    def ending_at(self, frames: int) -> "Alignment":
+    def ending_at(self, frames: int) -> Alignment:
         """The last step of a network may reach past the last frame."""
         return self._replace(starts=np.minimum(self.starts, frames - 1), frames=frames)
 

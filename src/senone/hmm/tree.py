@@ -47,7 +47,7 @@ class Tree:
             raise ValueError("the links of the tree do not form a tree")
 
     @staticmethod
-    def monophone(phones: int, parts: int) -> "Tree":
+    def monophone(phones: int, parts: int) -> Tree:
         roots = ~np.arange(phones * parts, dtype=np.int32).reshape(phones, parts)
         return Tree(roots, np.zeros((0, 4), np.int32), np.zeros((0, phones), bool))
 

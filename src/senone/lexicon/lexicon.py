@@ -24,7 +24,7 @@ class Lexicon:
     text: str = ""  # A line per pronunciation, with tabs: the word, the phones and perhaps a cost.
 
     @staticmethod
-    def of(entries: Entries, costs: Costs | None = None) -> "Lexicon":
+    def of(entries: Entries, costs: Costs | None = None) -> Lexicon:
         costs = costs or {}
         return Lexicon(
             "".join(
@@ -35,14 +35,14 @@ class Lexicon:
         )
 
     @cached_property
-    def entries(self) -> "_Index":
+    def entries(self) -> _Index:
         return _Index(self.text)
 
     def costs(self, word: str) -> dict[Pronunciation, float]:
         """Of each variant: how much rarer than the word's commonest training found it, in nats."""
         return {phones: float(cost or 0) for phones, cost in self.entries.rows(word)}
 
-    def updated(self, other: "Lexicon") -> "Lexicon":
+    def updated(self, other: Lexicon) -> Lexicon:
         """With the words of `other` in place of its own."""
         lines = self.text.split("\n")[:-1]
         kept = (f"{line}\n" for line in lines if line.partition("\t")[0] not in other.entries)

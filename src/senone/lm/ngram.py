@@ -71,7 +71,7 @@ class NGram:
         }
 
     @staticmethod
-    def from_tensors(vocabulary: tuple[str, ...], tensors: Tensors) -> "NGram":
+    def from_tensors(vocabulary: tuple[str, ...], tensors: Tensors) -> NGram:
         orders = [
             Grams(*(tensors[f"lm.{index}.{name}"] for name in Grams._fields))
             for index in range(MAX_ORDER)

@@ -115,10 +115,10 @@ class Model:
     def step_seconds(self) -> float:
         return self.network.stride / FRAMES_PER_SECOND
 
-    def measured(self, result: HeldOut | None) -> "Model":
+    def measured(self, result: HeldOut | None) -> Model:
         return replace(self, provenance=msgspec.structs.replace(self.provenance, held_out=result))
 
-    def sounds_like(self, other: "Model") -> bool:
+    def sounds_like(self, other: Model) -> bool:
         """Whether the two share a network, as a model and its copy with another LM do."""
         layers = self.network.layers, other.network.layers
         return len(layers[0]) == len(layers[1]) and all(

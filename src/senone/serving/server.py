@@ -102,7 +102,7 @@ class Server:
                     await async_write_event(Error(text).event(), writer)
                     while await reader.read(1 << 16):
                         await asyncio.sleep(0)
-        except (OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
+        except OSError, asyncio.IncompleteReadError, asyncio.CancelledError:
             pass  # It has gone away or timed out, or the server is stopping.
         finally:
             self._clients -= 1

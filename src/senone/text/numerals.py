@@ -154,7 +154,7 @@ def _tag(language: str) -> str:
 
 
 @cache
-def _engine(language: str) -> "RbnfEngine | None":
+def _engine(language: str) -> RbnfEngine | None:
     from unicode_rbnf import RbnfEngine
 
     known = {name.lower(): name for name in RbnfEngine.get_supported_languages()}

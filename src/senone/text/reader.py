@@ -53,7 +53,7 @@ class Token(NamedTuple):
             self.readings[0] == (self.written,) and letter_names(self.written) in self.readings[1:]
         )
 
-    def without_letters(self) -> "Token":
+    def without_letters(self) -> Token:
         spelt = self.is_initialism and letter_names(self.written)
         return self._replace(readings=tuple(r for r in self.readings if r != spelt))
 

@@ -52,7 +52,7 @@ class Checkpoints:
         self._shared = shared or _Shared(ALONE)
 
     @staticmethod
-    def in_cache(group: ProcessGroup) -> "Checkpoints":
+    def in_cache(group: ProcessGroup) -> Checkpoints:
         root = cache_folder("training")
         with contextlib.suppress(OSError):
             for folder in root.iterdir():
@@ -61,7 +61,7 @@ class Checkpoints:
         versions = source_code("**/*.py"), str(torch.__version__), np.__version__
         return Checkpoints(root / "run", _Shared(group)).keyed(*versions)
 
-    def keyed(self, *values: object) -> "Checkpoints":
+    def keyed(self, *values: object) -> Checkpoints:
         """Those for work that also depends on `values`."""
         if self._folder is None:
             return self

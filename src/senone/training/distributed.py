@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
@@ -24,9 +24,6 @@ from senone.base.device import best_device
 from senone.base.parallel import launched
 from senone.base.progress import Track, quietly
 from senone.errors import SenoneError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_RESULTS, _MOST_BYTES = 512, 4 << 20  # That wait, from each process.
 _PATIENCE = timedelta(hours=2)  # A process that dies is noticed at once; this is for a slow one.
@@ -41,14 +38,14 @@ class ProcessGroup:
     first_on_machine: bool = True
     cpu_group: Any = None  # torch's, if its default group is for GPUs alone.
 
-    def all_gather(self, value: T) -> list[T]:
+    def all_gather[T](self, value: T) -> list[T]:
         """Each process's value, by rank."""
         values = [value] * self.size
         if self.size > 1:
             distributed.all_gather_object(values, value, self.cpu_group)
         return values
 
-    def broadcast(self, value: T, source: int = 0) -> T:
+    def broadcast[T](self, value: T, source: int = 0) -> T:
         """The value of the process of rank `source`."""
         values = [value]
         if self.size > 1:
@@ -83,7 +80,7 @@ class ProcessGroup:
         """Of a batch, for one process. With many processes the whole batch grows instead."""
         return max(batch_size // self.size, min(batch_size, least))
 
-    def in_step(
+    def in_step[T](
         self, batches: Iterable[T], measure: Callable[[T | None], Sequence[int]]
     ) -> Iterator[tuple[T | None, list[float]]]:
         """Each batch, or None while others still have some, and the totals of their `measure`."""
@@ -104,7 +101,7 @@ class Workers:
     group: ProcessGroup = ALONE
     track: Track = quietly
 
-    def each(
+    def each[T, R](
         self, job: Callable[[T], R], items: Sequence[T]
     ) -> Iterator[tuple[T, R | SenoneError]]:
         """As `parallel.each`, with each item done by one process."""
@@ -121,13 +118,13 @@ class Workers:
                     theirs.extend(results)
             yield item, queue.popleft()
 
-    def map(self, job: Callable[[T], R], items: Sequence[T], label: str = "") -> list[R]:
+    def map[T, R](self, job: Callable[[T], R], items: Sequence[T], label: str = "") -> list[R]:
         """All the results of `each`, shown in progress if there is a `label`. A fault is raised."""
         track = self.track if label and items else quietly
         return list(parallel.results(track(self.each(job, items), label, len(items))))
 
 
-def _top_up(waiting: Sequence[R], results: Iterator[R]) -> list[R]:
+def _top_up[R](waiting: Sequence[R], results: Iterator[R]) -> list[R]:
     """The results to send. Frames are arrays, and an hour's are large."""
     fresh, held = list[R](), sum(getattr(result, "nbytes", 0) for result in waiting)
     for result in itertools.islice(results, (held < _MOST_BYTES) * (_MOST_RESULTS - len(waiting))):

@@ -155,7 +155,7 @@ class Recipe(_Section, frozen=True):
         del values["given"]
         return values
 
-    def sized(self, hours: float, share_of_passes: float = 1) -> "Recipe":
+    def sized(self, hours: float, share_of_passes: float = 1) -> Recipe:
         """Fill in each "auto" that follows the amount of speech, or another setting."""
         finetune = _fill(
             self.finetune,
@@ -189,7 +189,7 @@ class Recipe(_Section, frozen=True):
             augment=augment,
         )
 
-    def inheriting(self, earlier: Mapping[str, Any], with_tree: bool) -> "Recipe":
+    def inheriting(self, earlier: Mapping[str, Any], with_tree: bool) -> Recipe:
         """For more training of a network whose settings were `earlier`.
 
         Its shape cannot change. Its loss and noise stay too, unless the user has set them.
@@ -207,7 +207,7 @@ class Recipe(_Section, frozen=True):
                 recipe = _change(recipe, key, value, "The model's ")
         return recipe
 
-    def adapting(self, network: Network, hours: float, novelty: float) -> "Recipe":
+    def adapting(self, network: Network, hours: float, novelty: float) -> Recipe:
         """Sized for a trained `network`, which gets fewer and gentler passes.
 
         `novelty` is the new speech as a share of the old, up to 1.

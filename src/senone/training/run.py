@@ -29,13 +29,13 @@ class Run:
         return Workers(self.group, self.track)
 
     @contextmanager
-    def seeded(self) -> Iterator["Run"]:
+    def seeded(self) -> Iterator[Run]:
         """Start every random choice from the seed, and leave torch's generator as it was found."""
         # numpy's matrices here are small, so more BLAS threads would only spin.
         with threadpool_limits(1, "blas"), torch.random.fork_rng([]):
             torch.default_generator.manual_seed(self.seed)
             yield replace(self, rng=np.random.default_rng(self.seed))
 
-    def depending_on(self, *values: object) -> "Run":
+    def depending_on(self, *values: object) -> Run:
         """For work whose checkpoints are good only for these `values`."""
         return replace(self, checkpoints=self.checkpoints.keyed(self.seed, *values))

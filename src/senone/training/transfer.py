@@ -30,7 +30,7 @@ class Weights(NamedTuple):
     decoding: Decoding  # As tuned for its output layer.
 
     @staticmethod
-    def of(model: Model) -> "Weights":
+    def of(model: Model) -> Weights:
         return Weights(model.network, model.provenance.settings, model.decoding)
 
 
@@ -56,7 +56,7 @@ class Transfer:
                 raise ValueError(f"the {part} cannot be taken without the {needed}")
 
     @staticmethod
-    def everything(model: Model) -> "Transfer":
+    def everything(model: Model) -> Transfer:
         """To adapt `model` to more speech in its own language."""
         return Transfer(
             front_end=model.front_end,
@@ -81,7 +81,7 @@ class Transfer:
             return recipe
         return recipe.inheriting(self.weights.settings, with_tree=self.tree is not None)
 
-    def continuing(self, model: Model) -> "Transfer":
+    def continuing(self, model: Model) -> Transfer:
         """To go on from `model`, which this run has made. The anchor stays where it was."""
         return replace(
             self,

@@ -85,9 +85,9 @@ def test_growth_keeps_layers_replaces_the_output_and_trains_all(name, passes, mo
         pretraining.pretrain(network, data, data, loss, recipe, run)
     assert [len(before) - 1 for before, _ in stages] == np.repeat([1, 2, 3], passes).tolist()
     for before, after in stages:
-        assert not any(map(torch.equal, before, after))
+        assert not any(map(torch.equal, before, after, strict=True))
     for (_, (*trained, output)), (next_start, _) in itertools.pairwise(stages):
-        assert all(map(torch.equal, trained, next_start))
+        assert all(map(torch.equal, trained, next_start, strict=False))
         assert torch.equal(output, next_start[-1]) == (len(next_start) == len(trained) + 1)
 
 

@@ -75,7 +75,7 @@ class Augmenter:
             source = self._pad(source, (0, FRAMES_PER_SECOND))
         frames, starts, units = self._change_tempo(source)
         voice = self._change_voice(frames * np.float32(1 / LOG_ONE))
-        onset = starts[self._is_speech(units)].min(initial=len(voice))
+        onset = int(starts[self._is_speech(units)].min(initial=len(voice)))
         octaves = self._surround(voice, onset if has_talker else len(voice))
         if onset < len(voice):
             self._talker = voice[onset:] - np.float32(peak_level(voice))
@@ -220,7 +220,7 @@ class Augmenter:
             delays = np.arange(frames_for_60_decibels)[:, None].repeat(power.shape[1], 1)
             echoes = 10 ** (-6 * delays / frames_for_60_decibels) * (delays > 0)
         # The speaker stands near the microphone or far from it.
-        wetness = 10 ** rng.uniform(-1.5, 0.1) / max(echoes.sum(axis=0).mean(), 1e-9)
+        wetness = 10 ** rng.uniform(-1.5, 0.1) / max(float(echoes.sum(axis=0).mean()), 1e-9)
         tail = _convolve(power.astype(np.float32), (echoes * wetness).astype(np.float32))
         tail *= self._stretch(flutter, len(power))
         return tail + power

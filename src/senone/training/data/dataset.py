@@ -27,7 +27,7 @@ class Recording:
     def has_alternatives(self) -> bool:
         return any(isinstance(entry, Alternatives) for entry in self.variants)
 
-    def read_as(self, readings: Iterable[int]) -> "Recording":
+    def read_as(self, readings: Iterable[int]) -> Recording:
         """With the spoken words of one reading in place of each word that has several."""
         words, variants, origins = list[str](), list[Entry](), list[int]()
         for index, (entry, reading) in enumerate(zip(self.variants, readings, strict=True)):

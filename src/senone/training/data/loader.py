@@ -32,18 +32,18 @@ class ExampleSet(NamedTuple):
     steps: int  # In a pass, roughly.
 
     @staticmethod
-    def of(examples: list[Example]) -> "ExampleSet":
+    def of(examples: list[Example]) -> ExampleSet:
         steps = sum(len(example.labels) for example in examples)
         return ExampleSet(lambda numbers, _: (examples[n] for n in numbers), len(examples), steps)
 
-    def repeated(self, times: int) -> "ExampleSet":
+    def repeated(self, times: int) -> ExampleSet:
         return ExampleSet(
             lambda numbers, rng: self.examples(numbers % self.utterances, rng),
             self.utterances * times,
             self.steps * times,
         )
 
-    def part(self, steps: int, rng: np.random.Generator) -> "ExampleSet":
+    def part(self, steps: int, rng: np.random.Generator) -> ExampleSet:
         """Utterances at random, with about so many `steps`, or all of them if they have fewer."""
         if self.steps <= steps:
             return self
@@ -63,7 +63,7 @@ class Batch(NamedTuple):
     present: Tensor  # The steps that are not gaps.
 
     @staticmethod
-    def of(example: Example, device: torch.device) -> "Batch":
+    def of(example: Example, device: torch.device) -> Batch:
         inputs = to_device(example.inputs, device).to(fastest_dtype(device))
         return Batch(example, inputs, to_device(example.labels != GAP, device))
 

@@ -97,7 +97,8 @@ def _tune(rate: int, rng: np.random.Generator) -> Floats:
     """Something like music: three instruments and a drum, which keep to one beat."""
     sound, beat = np.zeros(_SECONDS * rate), int(rate * rng.uniform(0.12, 0.3))
     for lowest in (55, 220, 440, None):
-        length, slope, fading = beat * rng.choice([1, 2, 4]), rng.uniform(0.5, 2), rng.uniform(0, 8)
+        length = beat * int(rng.choice([1, 2, 4]))
+        slope, fading = rng.uniform(0.5, 2), rng.uniform(0, 8)
         envelope = np.exp(-np.arange(length) / rate * (fading if lowest else 30))
         envelope *= np.minimum(np.arange(length), np.arange(length)[::-1]).clip(max=80) / 80
         for start in range(0, len(sound) - length, length):

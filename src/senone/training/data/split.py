@@ -32,7 +32,7 @@ class Split(NamedTuple):
     def recordings(self, indices: Sequence[int]) -> list[Recording]:
         return [self.aligned[index][0] for index in indices]
 
-    def rejoined(self) -> "Split":
+    def rejoined(self) -> Split:
         """For the last passes, which learn from the held-out speech too."""
         return self._replace(held_out=(), held_out_speakers=0)
 

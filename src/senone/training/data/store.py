@@ -24,7 +24,7 @@ class StoredFrames:
     def __len__(self) -> int:
         return len(self._offsets)
 
-    def __getitem__(self, part: slice) -> "StoredFrames":
+    def __getitem__(self, part: slice) -> StoredFrames:
         return StoredFrames(self._file, self._offsets[part])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Ints:
@@ -45,7 +45,7 @@ class FrameStore:
 
     @staticmethod
     @contextmanager
-    def temporary() -> Iterator["FrameStore"]:
+    def temporary() -> Iterator[FrameStore]:
         usual = "TMPDIR" in os.environ or not os.access(_ON_DISK, os.W_OK)
         with tempfile.TemporaryFile(dir=None if usual else _ON_DISK) as file:
             yield FrameStore(file)

@@ -111,7 +111,7 @@ def _monophones(
 ) -> Mixtures:
     sample = _sample(recordings, _MONOPHONE_SECONDS, rng)
     features = [cepstra(recording) for recording in sample]
-    guess = np.concatenate([*map(_first_guess, sample, features)])
+    guess = np.concatenate([*map(_first_guess, sample, features, strict=True)])
     mixtures = Mixtures.estimate(np.concatenate(features), guess, tree.senone_count, 1, None)
     rounds = workers.track(_MONOPHONE_ROUNDS, "Monophones", len(_MONOPHONE_ROUNDS))
     aligners = _Aligners(sample, features, tree)

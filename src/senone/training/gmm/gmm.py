@@ -18,8 +18,8 @@ class Mixtures:
 
     @staticmethod
     def estimate(
-        features: Floats, labels: Ints, senones: int, components: int, start: "Mixtures | None"
-    ) -> "Mixtures":
+        features: Floats, labels: Ints, senones: int, components: int, start: Mixtures | None
+    ) -> Mixtures:
         """One round of EM from `start`, after which a mixture may split up to `components`."""
         overall = moments(features[:: len(features) // 50_000 + 1]).mean(axis=0, dtype=np.float64)
         floor = variance_floor(overall)

@@ -100,7 +100,7 @@ class FloatNetwork(nn.Module):
     def layers(self) -> list[Affine]:
         return [*self.hidden, self.output]
 
-    def without_hidden_layers(self) -> "FloatNetwork":
+    def without_hidden_layers(self) -> FloatNetwork:
         """A copy that standardises its input in the same way, to `grow` again."""
         other = copy.deepcopy(self)
         other._hidden = nn.ModuleList()

@@ -21,7 +21,7 @@ class RBM:
     generator: torch.Generator | None = None
 
     @staticmethod
-    def starting_from(weight: Tensor, gaussian: bool, group: ProcessGroup = ALONE) -> "RBM":
+    def starting_from(weight: Tensor, gaussian: bool, group: ProcessGroup = ALONE) -> RBM:
         hidden, visible = weight.shape
         return RBM(weight, weight.new_zeros(hidden), weight.new_zeros(visible), gaussian, group)
 

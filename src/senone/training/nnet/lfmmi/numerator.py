@@ -18,7 +18,7 @@ class Lattice(NamedTuple):
     inside: Ints  # (rows,): 1 if the row starts within its first segment, 0 if just before.
 
     @staticmethod
-    def of(table: Ints, labels: Ints, units: Ints, tolerance: int, pauses: Bools) -> "Lattice":
+    def of(table: Ints, labels: Ints, units: Ints, tolerance: int, pauses: Bools) -> Lattice:
         """`pauses` says which units of the `table` are those of silence."""
         senones = np.zeros((*labels.shape, 2), np.int64)
         lowest, highest = np.empty((2, *labels.shape), np.int64)

@@ -3,7 +3,9 @@ import pytest
 from senone.decoding.rejection import Rejection
 from senone.model.model import Leeway
 
-LEEWAY = Leeway(speech_rate=30, sentence_rate=40, word_rate=40, word_spare=5, pause_spare=20)
+LEEWAY = Leeway(
+    speech_rate=30, sentence_rate=40, word_rate=40, word_spare=5, pause_rate=10, pause_spare=20
+)
 WORD, PAUSE = True, False
 
 
@@ -16,8 +18,8 @@ WORD, PAUSE = True, False
         ([(WORD, 10, 31)], 10, False),
         ([(WORD, 10, 45), (WORD, 10, 35)], 99, True),
         ([(WORD, 10, 45), (PAUSE, 9, 0), (WORD, 10, 36)], 99, False),
-        ([(PAUSE, 50, 20), (WORD, 10, 30), (PAUSE, 1, 20)], 10, True),
-        ([(PAUSE, 50, 21), (WORD, 10, 0)], 10, False),
+        ([(PAUSE, 50, 70), (WORD, 10, 30), (PAUSE, 1, 21)], 10, True),
+        ([(PAUSE, 50, 71), (WORD, 10, 0)], 10, False),
     ],
 )
 def test_worked_examples_at_ten_steps_a_second(spans, speech_steps, accepted):

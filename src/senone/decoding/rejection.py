@@ -20,7 +20,8 @@ class Rejection(NamedTuple):
     sentence_allowance: int  # For all the words, by their own steps.
     word_allowance: int  # For any one word, by its own steps.
     word_spare: int
-    pause_spare: int  # For any one pause, which may hide speech.
+    pause_allowance: int  # For any one pause, which may hide speech, and in noise costs a little.
+    pause_spare: int
 
     @staticmethod
     def of(
@@ -37,6 +38,7 @@ class Rejection(NamedTuple):
             leeway.sentence_rate * step_seconds,
             leeway.word_rate * step_seconds,
             leeway.word_spare,
+            leeway.pause_rate * step_seconds,
             leeway.pause_spare,
         )
         return Rejection(*(min(round(limit * scale), 1 << 30) for limit in points))
@@ -44,10 +46,11 @@ class Rejection(NamedTuple):
     def accepts(self, spans: Sequence[tuple[bool, int, int]], speech_steps: int) -> bool:
         """Each span is whether it is a word and not a pause, its steps, and its acoustic cost."""
         words = [(steps, acoustic_cost) for is_word, steps, acoustic_cost in spans if is_word]
+        pauses = [(steps, acoustic_cost) for is_word, steps, acoustic_cost in spans if not is_word]
         total = sum(acoustic_cost for _, acoustic_cost in words)
         return (
             total <= self.step_allowance * speech_steps
             and total <= self.sentence_allowance * sum(steps for steps, _ in words)
-            and all(cost <= self.word_spare + self.word_allowance * steps for steps, cost in words)
-            and all(cost <= self.pause_spare for is_word, _, cost in spans if not is_word)
+            and all(cost <= self.word_spare + self.word_allowance * n for n, cost in words)
+            and all(cost <= self.pause_spare + self.pause_allowance * n for n, cost in pauses)
         )

@@ -178,7 +178,7 @@ def _grammar(source: Source, name: str, decoder: Decoder, kind: type) -> str:
         most_tokens=decoder.limits.tokens,
         most_traces=decoder.limits.traces,
         rejects=int(decoder.rejection is not None),
-        **(decoder.rejection or Rejection(0, 0, 0, 0, 0))._asdict(),
+        **(decoder.rejection or Rejection(0, 0, 0, 0, 0, 0))._asdict(),
     )
 
 

@@ -28,6 +28,7 @@ class Leeway(msgspec.Struct, frozen=True):
     sentence_rate: _Points = 1e4
     word_rate: _Points = 55.0
     word_spare: _Points = 5.0
+    pause_rate: _Points = 0.0
     pause_spare: _Points = 40.0
 
 

@@ -12,7 +12,7 @@ from senone.decoding.decoder import Decoder
 from senone.decoding.endpoint import DEFAULT_PAUSE, Endpointing
 from senone.graph.compile import DecodingGraph
 from senone.graph.transcript import backwards
-from senone.model.model import Decoding, HeldOut, Model
+from senone.model.model import Decoding, HeldOut, Leeway, Model
 from senone.scoring.wer import Score, right_words, score
 from senone.search import Path
 from senone.search.confidence import calibrate
@@ -25,6 +25,8 @@ from senone.training.supervision.acoustic_model import AcousticModel
 
 _BEAM = 13.0
 _WORD_PENALTY = 0.5
+# In noise few steps sound like speech, so a sentence is judged mainly by its own length.
+_LEEWAY = Leeway(speech_rate=200.0, sentence_rate=36.0, pause_rate=10.0, pause_spare=30.0)
 _LM_WEIGHT_STEP = 1.2
 _MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1))
 _MOST_MOVES = 5
@@ -37,7 +39,7 @@ def untuned_decoding(recipe: Recipe, pause_probability: float) -> Decoding:
         lm_weight = 1.4 + 0.2 * float(recipe.finetune.boost)
     else:  # It counts each step as independent evidence, which the LM weight makes up for.
         lm_weight = 7 / recipe.network.stride
-    return Decoding(round(lm_weight, 2), _WORD_PENALTY, _BEAM, pause_probability)
+    return Decoding(round(lm_weight, 2), _WORD_PENALTY, _BEAM, pause_probability, leeway=_LEEWAY)
 
 
 def tune(

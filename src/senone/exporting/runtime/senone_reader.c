@@ -32,7 +32,7 @@ static void close_span(senone_reader *self, const struct senone_grammar *grammar
     } else if (self->in_word) {
         self->word_acoustic_cost += cost, self->word_steps += steps;
         if (exceeds(cost, steps, grammar->word_allowance, grammar->word_spare)) self->fits = 0;
-    } else if (cost > grammar->pause_spare) {
+    } else if (exceeds(cost, steps, grammar->pause_allowance, grammar->pause_spare)) {
         self->fits = 0;
     }
 }

@@ -23,7 +23,8 @@ def test_each_documented_recipe_sizes_itself(name):
     assert f"| `{name}` |" in RECIPES
     for hours in (1e-5, 1, 1000):
         settings = load_recipe(name).sized(hours).settings()
-        assert [key for key, value in settings.items() if value == "auto"] == ["finetune.momentum"]
+        decided_later = ["finetune.momentum", "multitask.merge_share"]
+        assert [key for key, value in settings.items() if value == "auto"] == decided_later
 
 
 @pytest.mark.parametrize(

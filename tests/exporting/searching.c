@@ -16,7 +16,7 @@ void senone_reader_finish(senone_reader *reader, const struct senone_grammar *gr
 
 /* Writes the labels and their steps to `found`, and returns the cost. */
 int32_t search(senone_index *first_arcs, senone_index *targets, senone_index *labels,
-               uint16_t *senones, int32_t *costs, int32_t *scores, int32_t *tops, uint32_t *found,
+               uint16_t *senones, senone_cost *costs, int32_t *scores, int32_t *tops, uint32_t *found,
                int beam, int tokens, int steps, int width)
 {
     static senone_search state;

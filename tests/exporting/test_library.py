@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 
+import msgspec
 import numpy as np
 import pytest
 import soundfile
@@ -133,7 +134,8 @@ def test_full_pools_narrow_the_beam_as_in_python(model_path, spoken, tmp_path, m
 def test_the_search_prunes_as_in_python_where_costs_are_negative(exported, tmp_path):
     require(shutil.which("cc"), "needs a C compiler")
     folder, library = exported[0], tmp_path / "search.so"
-    assert "typedef uint16_t senone_index" in (folder / "senone_model.h").read_text()
+    assert "typedef uint16_t senone_index" in (header := (folder / "senone_model.h").read_text())
+    assert "typedef int16_t senone_cost" in header
     sources = ROOT / "tests" / "exporting" / "searching.c", folder / "senone_search.c"
     run("cc", "-O1", "-shared", "-fPIC", f"-I{folder}", *sources, "-o", library)
     search = ctypes.CDLL(library).search
@@ -144,7 +146,8 @@ def test_the_search_prunes_as_in_python_where_costs_are_negative(exported, tmp_p
         first_arcs, arcs, *_ = graph.weigh(1)
         indices = first_arcs, arcs[:, TARGET], arcs[:, LABEL], arcs[:, SENONE].clip(0)
         arrays = [own.astype(np.uint16) for own in indices]
-        arrays += [arcs[:, COST].copy(), scores, scores.max(axis=1), np.zeros((999, 2), np.uint32)]
+        arrays.append(arcs[:, COST].astype(np.int16, casting="same_value"))
+        arrays += [scores, scores.max(axis=1), np.zeros((999, 2), np.uint32)]
         cost = search(*(own.ctypes for own in arrays), beam, tokens, *scores.shape)
         found = [(label, step) for label, step in arrays[-1].tolist() if label]
         assert (cost, found) == decode(graph, Limits(beam, tokens, 4 * tokens), [scores])
@@ -195,6 +198,15 @@ def test_random_models_on_extreme_audio(recognizer, spoken, tmp_path, seed):
         assert_every_stage_is_equal(senone.Recognizer(model, grammar=HOME), program, audio[:length])
 
 
+def test_costs_too_large_for_16_bits(recognizer, spoken, tmp_path):
+    decoding = msgspec.structs.replace(recognizer.model.decoding, impostor_cost=20_000)
+    model = dataclasses.replace(recognizer.model, decoding=decoding)
+    senone.export(model, tmp_path, grammar=HOME)
+    assert "typedef int32_t senone_cost" in (tmp_path / "senone_model.h").read_text()
+    program = build(tmp_path, ROOT / "tests" / "exporting" / "stages.c")
+    assert_every_stage_is_equal(senone.Recognizer(model, grammar=HOME), program, spoken[0][1])
+
+
 @pytest.mark.parametrize("core", CORES)
 def test_each_core_runs_real_speech_within_the_printed_sizes(data, tmp_path, core):
     require(shutil.which(f"{CORES[core][0]}gcc"), f"needs {CORES[core][0]}gcc")
@@ -209,8 +221,8 @@ def test_each_core_runs_real_speech_within_the_printed_sizes(data, tmp_path, cor
     assert any(texts)
     assert 0.95 < board.flash / footprint.flash <= 1
     assert 0.95 < (board.state_size + board.stack_used()) / footprint.ram <= 1
-    assert footprint.flash < 400_000
-    assert footprint.ram < 64_000
+    assert footprint.flash < 256 * 1024
+    assert footprint.ram < 50 * 1024
 
 
 @pytest.mark.parametrize("optimization", ["-O0", "-Os", "-O2"])

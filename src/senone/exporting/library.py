@@ -24,7 +24,7 @@ from senone.network import NetworkStream, pack
 _RUNTIME = Path(__file__).parent / "runtime"
 _SPEECH = Clip(Path(__file__).parent.parent / "sample" / "audio" / "m1.opus", 0, 3.5)
 _MARK = "Written by `senone export`. The code is under the MIT licence."
-_CODE_BYTES, _STACK_BYTES = 11_500, 512  # Bounds, for GCC at -O2 on RV32I and Cortex-M.
+_CODE_BYTES, _STACK_BYTES = 11_800, 512  # Bounds, for GCC at -O2 on RV32I and Cortex-M.
 
 
 class Footprint(NamedTuple):
@@ -84,7 +84,8 @@ def export(
     header = (
         "#ifndef SENONE_MODEL_H\n#define SENONE_MODEL_H\n#include <stdint.h>",
         *(f"#define SENONE_{name} {value}" for name, value in sizes.items()),
-        f"typedef {index.name}_t senone_index;\ntypedef {link.name}_t senone_link;\n#endif\n",
+        f"typedef {index.name}_t senone_index;\ntypedef {link.name}_t senone_link;",
+        f"typedef {np.dtype(tables.cost_type(decoders)).name}_t senone_cost;\n#endif\n",
     )
     files = {path.name: path.read_text("utf-8") for path in _RUNTIME.iterdir() if path.is_file()}
     files["senone_model.h"] = "\n".join(header)

@@ -113,9 +113,14 @@ def index_type(decoders: Sequence[Decoder]) -> type:
     return np.uint16 if largest < 1 << 16 else np.uint32
 
 
+def cost_type(decoders: Sequence[Decoder]) -> type:
+    largest = max(int(np.abs(decoder.graph.arcs[:, COST]).max()) for decoder in decoders)
+    return np.int16 if largest < 1 << 15 else np.int32
+
+
 def grammars(source: Source, decoders: Sequence[Decoder]) -> Sizes:
-    kind = index_type(decoders)
-    addresses = [_grammar(source, f"grammar_{n}", own, kind) for n, own in enumerate(decoders)]
+    kinds = index_type(decoders), cost_type(decoders)
+    addresses = [_grammar(source, f"grammar_{n}", own, *kinds) for n, own in enumerate(decoders)]
     source.pointers("struct senone_grammar", "senone_grammars", addresses, True)
     tags = [decoder.tags for decoder in decoders]
     longest = max(len(word.encode()) for own in decoders for word in own.vocabulary)
@@ -155,7 +160,7 @@ def _deepest_capture(decoder: Decoder) -> int:
     return max(depths.values())
 
 
-def _grammar(source: Source, name: str, decoder: Decoder, kind: type) -> str:
+def _grammar(source: Source, name: str, decoder: Decoder, kind: type, cost_kind: type) -> str:
     arcs = decoder.graph.arcs
 
     def column(field: str, values: Ints, own_kind: type) -> dict[str, str]:
@@ -170,7 +175,7 @@ def _grammar(source: Source, name: str, decoder: Decoder, kind: type) -> str:
         **column("targets", arcs[:, TARGET], kind),
         **column("labels", arcs[:, LABEL], kind),
         **column("senones", np.maximum(arcs[:, SENONE], 0), np.uint16),
-        **column("costs", arcs[:, COST], np.int32),
+        **column("costs", arcs[:, COST], cost_kind),
         words=source.pointers("char", f"{name}_words", words),
         tags=source.pointers("senone_tag", f"{name}_tags", tags),
         word_count=len(words),

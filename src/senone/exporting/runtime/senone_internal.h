@@ -38,7 +38,7 @@ typedef struct {
 struct senone_grammar {
     const senone_index *first_arcs, *targets, *labels;
     const uint16_t *senones;
-    const int32_t *costs;
+    const senone_cost *costs;
     const char *const *words; /* Each begins with 'u' if its script has no spaces, else 's'. */
     const senone_tag *const *tags;
     uint32_t word_count;

@@ -31,7 +31,7 @@ SETTINGS = {
     "english": {
         "network.width": 320,
         "tree.senones": 1100,
-        "finetune.passes": 8,
+        "finetune.passes": 12,
         "finetune.batch_size": 6144,
         "finetune.learning_rate": 0.01,
     },

@@ -17,6 +17,7 @@ class Rejection(NamedTuple):
     """The highest acoustic costs that are accepted, in scores: so much a step, and a spare."""
 
     step_allowance: int  # For all the words, by the steps that sound like speech.
+    speech_spare: int  # If there are any. In noise, a short word has few.
     sentence_allowance: int  # For all the words, by their own steps.
     word_allowance: int  # For any one word, by its own steps.
     word_spare: int
@@ -35,6 +36,7 @@ class Rejection(NamedTuple):
         scale = scores_per_point * (sensitivity / (1 - sensitivity)) ** 0.5
         points = (
             leeway.speech_rate * step_seconds,
+            leeway.speech_spare,
             leeway.sentence_rate * step_seconds,
             leeway.word_rate * step_seconds,
             leeway.word_spare,
@@ -49,7 +51,7 @@ class Rejection(NamedTuple):
         pauses = [(steps, acoustic_cost) for is_word, steps, acoustic_cost in spans if not is_word]
         total = sum(acoustic_cost for _, acoustic_cost in words)
         return (
-            total <= self.step_allowance * speech_steps
+            total <= self.speech_spare * bool(speech_steps) + self.step_allowance * speech_steps
             and total <= self.sentence_allowance * sum(steps for steps, _ in words)
             and all(cost <= self.word_spare + self.word_allowance * n for n, cost in words)
             and all(cost <= self.pause_spare + self.pause_allowance * n for n, cost in pauses)

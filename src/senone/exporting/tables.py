@@ -183,7 +183,11 @@ def _grammar(source: Source, name: str, decoder: Decoder, kind: type, cost_kind:
         most_tokens=decoder.limits.tokens,
         most_traces=decoder.limits.traces,
         rejects=int(decoder.rejection is not None),
-        **(decoder.rejection or Rejection(0, 0, 0, 0, 0, 0))._asdict(),
+        **(
+            decoder.rejection._asdict()
+            if decoder.rejection
+            else dict.fromkeys(Rejection._fields, 0)
+        ),
     )
 
 

@@ -25,6 +25,7 @@ class Leeway(msgspec.Struct, frozen=True):
     """
 
     speech_rate: _Points = 45.0
+    speech_spare: _Points = 0.0
     sentence_rate: _Points = 1e4
     word_rate: _Points = 55.0
     word_spare: _Points = 5.0

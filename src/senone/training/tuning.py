@@ -25,8 +25,9 @@ from senone.training.supervision.acoustic_model import AcousticModel
 
 _BEAM = 13.0
 _WORD_PENALTY = 0.5
-# In noise few steps sound like speech, so a sentence is judged mainly by its own length.
-_LEEWAY = Leeway(speech_rate=200.0, sentence_rate=36.0, pause_rate=10.0, pause_spare=30.0)
+_LEEWAY = Leeway(
+    speech_spare=6.0, sentence_rate=38.0, word_spare=7.0, pause_rate=10.0, pause_spare=30.0
+)
 _LM_WEIGHT_STEP = 1.2
 _MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1))
 _MOST_MOVES = 5

@@ -44,8 +44,8 @@ struct senone_grammar {
     uint32_t word_count;
     int32_t beam, most_tokens, most_traces;
     int rejects;
-    uint32_t step_allowance, sentence_allowance, word_allowance, word_spare;
-    uint32_t pause_allowance, pause_spare;
+    uint32_t step_allowance, speech_spare, sentence_allowance;
+    uint32_t word_allowance, word_spare, pause_allowance, pause_spare;
 };
 
 extern const uint8_t senone_reversed_bits[];

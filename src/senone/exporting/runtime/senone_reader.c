@@ -102,8 +102,9 @@ void senone_reader_label(senone_reader *self, const struct senone_grammar *gramm
 void senone_reader_finish(senone_reader *self, const struct senone_grammar *grammar, int complete,
                           uint32_t step, uint32_t acoustic_cost)
 {
+    const uint32_t spare = self->speech_steps ? grammar->speech_spare : 0;
     close_span(self, grammar, step, acoustic_cost);
-    if (exceeds(self->word_acoustic_cost, self->speech_steps, grammar->step_allowance, 0) ||
+    if (exceeds(self->word_acoustic_cost, self->speech_steps, grammar->step_allowance, spare) ||
         exceeds(self->word_acoustic_cost, self->word_steps, grammar->sentence_allowance, 0))
         self->fits = 0;
     if (grammar->rejects && !(complete && self->fits)) self->length = 0;

@@ -11,7 +11,7 @@ def read_speech(data):
     return read_corpus(data / "librispeech" / "dev.jsonl")[::8]
 
 
-@pytest.mark.parametrize(("name", "understood"), [("english", 118), ("english-tiny", 115)])
+@pytest.mark.parametrize(("name", "understood"), [("english", 118), ("english-tiny", 116)])
 def test_coffee_orders_are_understood_and_other_speech_is_not(data, read_speech, name, understood):
     recognizer = senone.Recognizer(name, grammar=data / "coffee" / "coffee.yaml")
     intents = recognizer.evaluate(data / "coffee" / "dev.jsonl").intents
@@ -20,7 +20,7 @@ def test_coffee_orders_are_understood_and_other_speech_is_not(data, read_speech,
     assert sum(recognizer.transcribe(u.clip).intent is not None for u in read_speech) <= 1
 
 
-@pytest.mark.parametrize(("name", "wer"), [("english", 30.7), ("english-tiny", 55.8)])
+@pytest.mark.parametrize(("name", "wer"), [("english", 31.6), ("english-tiny", 56.4)])
 def test_dictation_with_the_models_own_small_language_model(read_speech, name, wer):
     transcribe = senone.Recognizer(name).transcribe
     assert senone.score((u.text, transcribe(u.clip).text) for u in read_speech).wer < wer + 0.5

@@ -38,4 +38,9 @@ def _put_off_collection() -> None:
     gc.set_threshold(200_000)
     resume.daemon = True
     resume.start()
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # Its compiler would report each object as leaked.
+        gc.freeze()

@@ -11,7 +11,7 @@ def read_speech(data):
     return read_corpus(data / "librispeech" / "dev.jsonl")[::8]
 
 
-@pytest.mark.parametrize(("name", "understood"), [("english", 118), ("english-tiny", 116)])
+@pytest.mark.parametrize(("name", "understood"), [("english", 118), ("english-tiny", 115)])
 def test_coffee_orders_are_understood_and_other_speech_is_not(data, read_speech, name, understood):
     recognizer = senone.Recognizer(name, grammar=data / "coffee" / "coffee.yaml")
     intents = recognizer.evaluate(data / "coffee" / "dev.jsonl").intents

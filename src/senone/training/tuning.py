@@ -25,8 +25,14 @@ from senone.training.supervision.acoustic_model import AcousticModel
 
 _BEAM = 13.0
 _WORD_PENALTY = 0.5
+# A word that was never said is squeezed into few steps, so it is the spare that lets it pass.
 _LEEWAY = Leeway(
-    speech_spare=6.0, sentence_rate=38.0, word_spare=7.0, pause_rate=10.0, pause_spare=30.0
+    speech_spare=6.0,
+    sentence_rate=38.0,
+    word_rate=70.0,
+    word_spare=3.0,
+    pause_rate=10.0,
+    pause_spare=30.0,
 )
 _LM_WEIGHT_STEP = 1.2
 _MOVES = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1))
